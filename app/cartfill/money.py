@@ -1,0 +1,72 @@
+"""Exact money: decimal text outside, whole minor units inside."""
+
+import re
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Annotated
+
+from babel.numbers import get_currency_precision, is_currency
+from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
+
+LARGEST_AMOUNT = 10**12
+_DECIMAL_TEXT = r"^[0-9]{1,12}(\.[0-9]{1,20})?$"
+_is_decimal_text = re.compile(_DECIMAL_TEXT).fullmatch
+
+
+def parse_amount(value: object) -> Decimal:
+    text = format(value, "f") if isinstance(value, Decimal) else value
+    if isinstance(text, int | float) and not isinstance(text, bool) and 0 <= text < LARGEST_AMOUNT:
+        return abs(Decimal(str(text)))
+    if isinstance(text, str) and _is_decimal_text(text):
+        return Decimal(text)
+    raise ValueError('must be an amount such as "12.40", from 0 to under 1,000,000,000,000')
+
+
+def _known_currency(code: str) -> str:
+    if not is_currency(code.upper()):
+        raise ValueError("must be an ISO 4217 currency code, such as EUR")
+    return code.upper()
+
+
+Amount = Annotated[
+    Decimal,
+    PlainValidator(parse_amount),
+    PlainSerializer(lambda amount: format(amount, "f"), return_type=str, when_used="json"),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "string", "pattern": _DECIMAL_TEXT},
+                {"type": "number", "minimum": 0, "exclusiveMaximum": LARGEST_AMOUNT},
+            ]
+        }
+    ),
+]
+CurrencyCode = Annotated[str, AfterValidator(_known_currency)]
+
+
+@dataclass(frozen=True, slots=True)
+class Currency:
+    code: str | None
+    digits: int
+
+    @classmethod
+    def of(cls, code: str | None) -> "Currency":
+        return cls(code, get_currency_precision(code) if code else 2)
+
+    def exact(self, amount: Decimal) -> int:
+        """Minor units. Raises ValueError where that would round."""
+        numerator, denominator = amount.as_integer_ratio()
+        minor, rest = divmod(numerator * 10**self.digits, denominator)
+        if rest:
+            whose = f"{self.code} has" if self.code else "with no `currency` set, amounts have"
+            raise ValueError(f"{amount:f} is too precise: {whose} {self.digits} decimals")
+        return minor
+
+    def rounded(self, amount: Decimal) -> int:
+        return int(amount.scaleb(self.digits).to_integral_value(ROUND_HALF_UP))
+
+    def text(self, minor: int) -> str:
+        if not self.digits:
+            return str(minor)
+        figures = str(abs(minor)).zfill(self.digits + 1)
+        return f"{'-' if minor < 0 else ''}{figures[: -self.digits]}.{figures[-self.digits :]}"

@@ -1,0 +1,1 @@
+"""From a cart to suggestions. Training calls the same candidate and feature code."""

@@ -1,0 +1,87 @@
+"""The model's arrays, grouped for the compiled loops. A field's name is its file's name."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+# Columns of `item_facts`. Sales are shares of the orders, so they compare across logs.
+(
+    ORDERS,
+    SALES,
+    SALES_60_DAYS,
+    SALES_14_DAYS,
+    SALES_3_DAYS,
+    DAYS_SILENT,
+    DAYS_ON_SALE,
+    LOG_PRICE,
+    LOG_ORDER_SIZE,
+    LOG_QUANTITY,
+    SEVERAL_SHARE,
+    MOST_UNITS,
+    DEGREE,
+    RECENT_DEGREE,
+    ID_RANK,
+    SALES_RANK,
+) = range(FACT_COUNT := 16)
+
+# Columns of `edge_values`.
+EDGE_WEIGHT, EDGE_RECENT, EDGE_ORDERS = range(3)
+
+
+class Tables(NamedTuple):
+    """`x_starts[i]:x_starts[i + 1]` is row i's slice of the other `x_` arrays."""
+
+    item_facts: np.ndarray
+    item_category: np.ndarray
+    category_lift: np.ndarray
+    edge_starts: np.ndarray
+    edge_items: np.ndarray
+    edge_values: np.ndarray
+    walk_starts: np.ndarray
+    walk_items: np.ndarray
+    walk_shares: np.ndarray
+    basket_starts: np.ndarray
+    basket_items: np.ndarray
+    basket_weights: np.ndarray
+    """For each order, the log of its recency weight and of its size."""
+    sale_starts: np.ndarray
+    sale_baskets: np.ndarray
+    """An item's newest orders."""
+    word_starts: np.ndarray
+    word_ids: np.ndarray
+    word_weights: np.ndarray
+    namesake_starts: np.ndarray
+    namesake_items: np.ndarray
+    """The best sellers that have a word."""
+    ease_slot: np.ndarray
+    ease_weights: np.ndarray
+    sdne_vectors: np.ndarray
+    target_vectors: np.ndarray
+
+
+class CartEncoder(NamedTuple):
+    cart_vectors: np.ndarray
+    cart_hidden: np.ndarray
+    cart_output: np.ndarray
+
+
+class Trees(NamedTuple):
+    tree_features: np.ndarray
+    tree_thresholds: np.ndarray
+    tree_masks: np.ndarray
+    tree_leaves: np.ndarray
+
+
+Group = TypeVar("Group", Tables, CartEncoder, Trees)
+
+
+def gather(group: type[Group], arrays: Mapping[str, np.ndarray]) -> Group:
+    return group(*(frozen(arrays[name]) for name in group._fields))
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view, as a mapped file gives, so that each loop is compiled only once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,115 @@
+"""All settings: one TOML file, overridden by CARTFILL_* variables, then by flags."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from cartfill.errors import CartfillError, first_fault
+from cartfill.money import CurrencyCode
+from cartfill.promotions import Promotion
+from cartfill.settings.nightly import NightlySettings
+from cartfill.settings.reading import CatalogSettings, OrderSettings
+from cartfill.settings.serving import LimitSettings, RuleSettings, ServerSettings
+from cartfill.settings.training import (
+    CartStepSettings,
+    GraphSettings,
+    RankerSettings,
+    SdneSettings,
+    SparkSettings,
+    WalkSettings,
+)
+
+from cartfill.settings.base import Section
+
+_RECIPE = {"seed", "graph", "walks", "sdne", "cart_step", "ranker"}
+
+
+class Settings(Section):
+    store: Path = Path("cartfill-store")
+    """The folder of the models and the catalog."""
+    currency: CurrencyCode | None = None
+    """An ISO 4217 code. Unset: the export's, else none, with two decimals."""
+    seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0
+    """The same orders, settings and seed give the same model on one machine."""
+    engine: Literal["duckdb", "spark"] = "duckdb"
+    """What counts the pairs."""
+    memory_limit: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)? ?[KMGT]i?B$")] = "1GB"
+    """DuckDB's memory. Past it, work spills to the temporary folder."""
+    orders: OrderSettings = OrderSettings()
+    catalog: CatalogSettings = CatalogSettings()
+    graph: GraphSettings = GraphSettings()
+    walks: WalkSettings = WalkSettings()
+    sdne: SdneSettings = SdneSettings()
+    cart_step: CartStepSettings = CartStepSettings()
+    ranker: RankerSettings = RankerSettings()
+    spark: SparkSettings = SparkSettings()
+    nightly: NightlySettings = NightlySettings()
+    server: ServerSettings = ServerSettings()
+    limits: LimitSettings = LimitSettings()
+    rules: RuleSettings = RuleSettings()
+    promotions: dict[str, Promotion] = Field(default_factory=dict)
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that shape a model. They hold no secret."""
+        return self.model_dump(mode="json", include=_RECIPE)
+
+
+class _Environment(Settings, BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="CARTFILL_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+
+def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
+    """Read `config` (default: the file that CARTFILL_CONFIG names, if any) and the environment.
+
+    `overrides` come last, and are shaped like the file: `server={"port": 9000}`.
+    """
+    config = config or os.environ.get("CARTFILL_CONFIG")
+    values = _read_toml(Path(config)) if config else {}
+    try:
+        return Settings(**_merged(_merged(values, _read_environment()), overrides))
+    except ValidationError as error:
+        raise CartfillError(f"bad setting {first_fault(error)}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise CartfillError(f"cannot read the settings file {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise CartfillError(f"{path} is not valid TOML in UTF-8: {error}") from None
+
+
+def _read_environment() -> dict[str, Any]:
+    # Only names with a section are checked: Kubernetes sets CARTFILL_PORT and the like itself.
+    for name in os.environ:
+        section, is_nested, _ = name.removeprefix("CARTFILL_").lower().partition("__")
+        if name.startswith("CARTFILL_") and is_nested and section not in Settings.model_fields:
+            raise CartfillError(f"bad setting {name}: unknown key")
+    try:
+        return EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise CartfillError(f"bad CARTFILL_ variable: {error}; a list or table is JSON") from None
+
+
+def _merged(base: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in later.items():
+        below = merged.get(key, {})
+        if isinstance(value, Mapping) and isinstance(below, Mapping):
+            merged[key] = _merged(below, value)
+        elif value is not None:
+            merged[key] = value
+    return merged

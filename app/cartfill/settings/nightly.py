@@ -1,0 +1,33 @@
+"""Settings of the nightly job."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveInt, SecretStr
+
+from cartfill.settings.base import Section
+from cartfill.settings.reading import TimeZone
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class NightlySettings(Section):
+    schedule: str | None = None
+    """A cron line, such as `0 3 * * *`. Unset: run once and exit."""
+    timezone: TimeZone = "UTC"
+    """The schedule's zone."""
+    keep_models: PositiveInt = 5
+    """Published models kept for rollback."""
+    webhook: SecretStr | None = None
+    """A URL that is sent the report of a rejected or failed night."""
+    min_orders_share: Share = 0.8
+    """Of the current model's orders, on the dates that both cover, the share to be matched."""
+    min_same_share: Share = 0.8
+    """Of the orders that both hold, the share that must have mostly the same items."""
+    min_catalog_share: Share = 0.6
+    """Of the items on offer, the share that must be left."""
+    max_price_factor: Annotated[float, Field(gt=1)] = 5
+    """Prices that move by more than this factor, on a fifth of the items, are a mistake."""
+    fewest_new_orders: PositiveInt = 50
+    """With fewer new orders of two or more items, quality is inconclusive."""
+    max_quality_loss: Share = 0.05
+    """The share of NDCG that the new recipe may lose, beyond sampling noise."""

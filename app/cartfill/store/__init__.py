@@ -1,0 +1,1 @@
+"""The store: immutable model folders, a pointer to the current one, and the live catalog."""

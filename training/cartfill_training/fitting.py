@@ -1,0 +1,141 @@
+"""From a history to a model, in the order of the flow."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+import scipy.sparse as sp
+
+from cartfill.catalog import Item
+from cartfill.errors import CartfillError
+from cartfill.money import Currency
+from cartfill.recommend.features import FEATURES
+from cartfill.recommend.offer import NO_PRICE
+from cartfill.recommend.scorer import Scorer
+from cartfill.recommend.shelf import Shelf
+from cartfill.recommend.tables import SALES_RANK
+from cartfill.settings import Settings
+from cartfill.store.model import Manifest, Model
+from cartfill_training.graph.matrices import sum_to_one
+from cartfill_training.graph.pairs import build_graph
+from cartfill_training.graph.walks import walk_pairs
+from cartfill_training.history import History
+from cartfill_training.progress import log, stage
+from cartfill_training.ranking.counts import count_tables
+from cartfill_training.ranking.ease import ease_tables
+from cartfill_training.ranking.embeddings import extend_embeddings, fit_embeddings
+from cartfill_training.ranking.index import build_index
+from cartfill_training.ranking.names import name_tables
+from cartfill_training.ranking.ranker import Ranker, learn_ranker
+from cartfill_training.sdne.process import Arrays
+
+
+def fit_model(
+    history: History, catalog: Iterable[Item], currency: Currency, settings: Settings
+) -> Model:
+    if history.sizes.max(initial=0) < 2:
+        raise CartfillError("no two items were ever bought together, so there is nothing to learn")
+    by_id = {item.item_id: item for item in catalog}
+    ranker = _fit_ranker(history, by_id, currency, settings)
+    log.info("Ranking by %s: %s", ranker.kind, ranker.reason)
+    return _fit_sources(history, by_id, currency, settings, ranker)
+
+
+def extend_model(
+    model: Model, history: History, catalog: Iterable[Item], currency: Currency, settings: Settings
+) -> Model:
+    """Count afresh, but keep what was learnt. `history` starts with the model's item rows."""
+    items = _items_of(history, {item.item_id: item for item in catalog})
+    settings = Settings(**dict(settings) | model.manifest.settings)
+    arrays, graph, walked = _count(history, items, settings)
+    arrays |= extend_embeddings(model.arrays, graph, walked, arrays["item_facts"], settings)
+    added = len(items) - len(model.item_ids)
+    arrays["ease_slot"] = np.pad(model.arrays["ease_slot"], (0, added), constant_values=-1)
+    return _assemble(history, items, model.arrays | arrays, currency, model.manifest)
+
+
+def _fit_ranker(
+    history: History, catalog: Mapping[str, Item], currency: Currency, settings: Settings
+) -> Ranker:
+    if not settings.ranker.enabled:
+        return Ranker("ranker.enabled is false")
+    split = int(len(history) * (1 - settings.ranker.label_share))
+    earlier = history.span(0, split).without_unsold()
+    later = history.span(split, len(history)).on_items(earlier.item_ids)
+    usable, needed = int((later.sizes > 1).sum()), settings.ranker.fewest_orders
+    if usable < needed or earlier.sizes.max() < 2:
+        return Ranker(f"too few orders to learn from: {usable} recent ones, and {needed} needed")
+    log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{split:,}")
+    model = _fit_sources(earlier, catalog, currency, settings, Ranker("not yet learnt"))
+    # What is sold out today was on sale then.
+    items = [item._replace(available=True) for item in _items_of(earlier, catalog)]
+    with stage("Learning the ranker"):
+        scorer = Scorer(model, Shelf(model, currency).updated(items).offer())
+        return learn_ranker(scorer, later, settings)
+
+
+def _fit_sources(
+    history: History,
+    catalog: Mapping[str, Item],
+    currency: Currency,
+    settings: Settings,
+    ranker: Ranker,
+) -> Model:
+    items = _items_of(history, catalog)
+    arrays, graph, walked = _count(history, items, settings)
+    with stage("Embedding the items"):
+        arrays |= fit_embeddings(history, graph, walked, arrays["item_facts"], settings)
+    with stage("Fitting EASE"):
+        arrays |= ease_tables(history)
+    manifest = Manifest(
+        created_at="",
+        currency=currency.code,
+        median_line_price=None,
+        ranker=ranker.kind,
+        ranker_reason=ranker.reason,
+        features=list(FEATURES),
+        settings=settings.recipe(),
+        data={},
+        scores=ranker.scores,
+    )
+    return _assemble(history, items, arrays | ranker.arrays(), currency, manifest)
+
+
+def _count(
+    history: History, items: Sequence[Item], settings: Settings
+) -> tuple[Arrays, sp.csr_array, sp.csr_array]:
+    with stage("Building the graph"):
+        graph = build_graph(history, settings)
+    with stage("Walking the graph"):
+        matrix = graph.matrix()
+        walked = walk_pairs(matrix, settings.walks, settings.seed)
+    arrays = count_tables(history, items, graph)
+    arrays |= name_tables(items, arrays["item_facts"][:, SALES_RANK])
+    has_walks = settings.walks.kind != "none"
+    shares = sum_to_one(walked) if has_walks else sp.csr_array(matrix.shape, dtype=np.float32)
+    arrays["walk_starts"] = shares.indptr.astype(np.int64)
+    arrays["walk_items"], arrays["walk_shares"] = shares.indices.astype(np.int32), shares.data
+    return arrays, matrix, walked
+
+
+def _assemble(
+    history: History, items: Sequence[Item], arrays: Arrays, currency: Currency, manifest: Manifest
+) -> Model:
+    for name, array in arrays.items():
+        if name.endswith("_vectors") and not np.isfinite(array).all():
+            raise CartfillError(f"training gave non-finite {name}; lower the learning rates")
+    prices = np.array([NO_PRICE if it.price is None else currency.rounded(it.price) for it in items])
+    index, index_arrays = build_index(arrays["target_vectors"], prices)
+    line_prices = prices[history.items[-1_000_000:]]
+    line_prices = line_prices[line_prices > 0]
+    median = currency.text(int(np.median(line_prices))) if len(line_prices) else None
+    facts = {
+        "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "median_line_price": median,
+        "data": history.summary(),
+    }
+    return Model(manifest.model_copy(update=facts), history.item_ids, arrays | index_arrays, index)
+
+
+def _items_of(history: History, catalog: Mapping[str, Item]) -> list[Item]:
+    return [catalog.get(item_id) or Item(item_id) for item_id in history.item_ids]

@@ -1,0 +1,1 @@
+"""The weighted item graph and the walks over it."""

@@ -1,0 +1,26 @@
+"""Progress on standard error: a bar on a terminal, plain log lines elsewhere."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import track
+
+log = logging.getLogger("cartfill.training")
+
+
+def counting(total: int, description: str) -> Iterator[int]:
+    hidden = not sys.stderr.isatty()
+    console = Console(stderr=True)
+    yield from track(range(total), description, console=console, transient=True, disable=hidden)
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    start = time.perf_counter()
+    log.info("%s ...", name)
+    yield
+    log.debug("%s took %.1f s", name, time.perf_counter() - start)

@@ -1,0 +1,1 @@
+"""The arrays that scoring reads, and the ranker over them."""

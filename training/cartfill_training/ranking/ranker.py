@@ -1,0 +1,137 @@
+"""Learning the ranker: features from a model of the earlier orders, labels from the later ones."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import lightgbm
+import numpy as np
+
+from cartfill.recommend.features import FEATURES
+from cartfill.recommend.forest import LEAVES
+from cartfill.recommend.offer import ANY_PRICE, NO_PRICE, Window
+from cartfill.recommend.scorer import Scorer
+from cartfill.settings import Settings
+from cartfill_training.history import History
+from cartfill_training.ranking.carts import Case, draw_cases, ndcg
+from cartfill_training.ranking.trees import tree_arrays
+from cartfill_training.threads import usable_cores
+
+_CARTS_PER_ORDER = 12
+_CANDIDATES = 96
+_VALIDATION_SHARE = 0.15
+# Most candidates are misses; a weighted sample of them teaches as much in less time.
+_MISSES_KEPT = 0.4
+
+
+@dataclass(frozen=True)
+class Ranker:
+    reason: str
+    trees: list[dict] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return "lightgbm" if self.trees else "blend"
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return tree_arrays(self.trees)
+
+
+class _Query(NamedTuple):
+    features: np.ndarray
+    hits: np.ndarray
+    weights: np.ndarray
+    blend: np.ndarray
+    wanted: int
+
+
+def learn_ranker(scorer: Scorer, later: History, settings: Settings) -> Ranker:
+    """`scorer` has seen none of `later`, whose items are numbered as its own."""
+    random = np.random.default_rng(settings.seed)
+    cases = draw_cases(later, settings.ranker.carts, _CARTS_PER_ORDER, settings.seed)
+    is_held_out = random.random(len(later)) < _VALIDATION_SHARE
+    line_prices = scorer.offer.stock.prices[later.items]
+    training, validation = [], []
+    for case in cases:
+        window = _draw_window(line_prices, random)
+        if is_held_out[case.order]:
+            validation.append(_query(scorer, case, window, 1, random))
+        elif (query := _query(scorer, case, window, _MISSES_KEPT, random)).hits.size:
+            training.append(query)
+    if not all(any(query.hits.any() for query in part) for part in (training, validation)):
+        return Ranker("the later orders hold too few known pairs to learn from")
+
+    booster = _boost(training, validation, settings)
+    learnt = booster.predict(np.vstack([query.features for query in validation]))
+    learnt = np.split(learnt, np.cumsum([len(query.hits) for query in validation])[:-1])
+    scores = {
+        "ranker_ndcg": _mean_ndcg(validation, learnt),
+        "blend_ndcg": _mean_ndcg(validation, [query.blend for query in validation]),
+    }
+    if scores["ranker_ndcg"] <= scores["blend_ndcg"]:
+        return Ranker("the learned ranker lost to the blend on validation", scores=scores)
+    trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    return Ranker("the learned ranker beat the blend on validation", trees, scores)
+
+
+def _draw_window(line_prices: np.ndarray, random: np.random.Generator) -> Window:
+    """Half of the queries have no gap. The rest look for a filler, or for a bundle's parts."""
+    first, second = map(int, line_prices[random.integers(len(line_prices), size=2)])
+    kind = random.random()
+    if kind < 0.5 or min(first, second) <= 0:
+        return Window(NO_PRICE, ANY_PRICE, _CANDIDATES)
+    if kind < 0.85:
+        return Window(first, 2 * first, _CANDIDATES * 2 // 3)
+    return Window(1, first + second - 1, _CANDIDATES * 2 // 3)
+
+
+def _query(
+    scorer: Scorer, case: Case, window: Window, misses_kept: float, random: np.random.Generator
+) -> _Query:
+    rows, blend, features = scorer.score(case.cart, [window], case.cart)
+    hits = (rows[:, None] == case.bought).any(axis=1)
+    kept = np.flatnonzero(hits | (random.random(len(rows)) < misses_kept))
+    weights = np.where(hits[kept], 1, 1 / misses_kept)
+    return _Query(features.T[kept], hits[kept], weights, blend[kept], len(case.bought))
+
+
+def _boost(training: list[_Query], validation: list[_Query], settings: Settings) -> lightgbm.Booster:
+    def dataset(queries: list[_Query], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
+        features, hits, weights, _, _ = zip(*queries, strict=True)
+        return lightgbm.Dataset(
+            np.vstack(features),
+            np.concatenate(hits),
+            weight=np.concatenate(weights),
+            feature_name=list(FEATURES),
+            reference=reference,
+        )
+
+    options = {
+        "objective": "binary",
+        "num_leaves": LEAVES,
+        "learning_rate": 0.07,
+        "min_data_in_leaf": 100,
+        "lambda_l2": 50,
+        "feature_fraction": 0.5,
+        "max_bin": 127,
+        "use_missing": False,
+        "deterministic": True,
+        "force_row_wise": True,
+        "num_threads": usable_cores(),
+        "seed": settings.seed,
+        "verbosity": -1,
+    }
+    fitted_on = dataset(training, None)
+    return lightgbm.train(
+        options,
+        fitted_on,
+        settings.ranker.trees,
+        valid_sets=[dataset(validation, fitted_on)],
+        callbacks=[lightgbm.early_stopping(30, verbose=False)],
+    )
+
+
+def _mean_ndcg(queries: list[_Query], scores: list[np.ndarray]) -> float:
+    ranked = zip(queries, scores, strict=True)
+    values = [ndcg(query.hits[np.argsort(-score)], query.wanted) for query, score in ranked]
+    return round(float(np.mean(values)), 4)

@@ -1,0 +1,53 @@
+"""The far side of `process.run_torch`."""
+
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from cartfill.errors import CartfillError
+from cartfill.settings import Settings
+from cartfill_training.sdne import process
+from cartfill_training.sdne.cart_step import fit_cart_step
+from cartfill_training.sdne.descent import pick_device
+from cartfill_training.sdne.encoder import with_own_ids
+from cartfill_training.sdne.fitting import fit_sdne
+from cartfill_training.sdne.process import Arrays, prefixed, under, unpacked
+
+
+def _fit_graph(given: Arrays, settings: Settings) -> Arrays:
+    rows, pairs = unpacked("rows", given), unpacked("pairs", given)
+    return dict(fit_sdne(rows, pairs, settings.sdne, settings.seed).arrays)
+
+
+def _fit_shop(given: Arrays, settings: Settings) -> Arrays:
+    rows, pairs = unpacked("rows", given), unpacked("pairs", given)
+    encoder = fit_sdne(rows, pairs, settings.sdne, settings.seed)
+    vectors = encoder.directions(with_own_ids(rows, settings.sdne))
+    orders = under("orders", given) | {"sdne": vectors}
+    device = pick_device(settings.sdne.device)
+    state = fit_cart_step(orders, settings.cart_step, settings.seed, device)
+    return {"sdne_vectors": vectors} | prefixed("encoder", encoder.arrays) | state
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def main(job: str, folder: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    settings = Settings.model_validate_json((folder / process.RECIPE).read_bytes())
+    fit = _fit_shop if job == "shop" else _fit_graph
+    try:
+        result = fit(process.load_arrays(folder / process.GIVEN), settings)
+        process.save_arrays(folder / process.RESULT, result)
+    except (CartfillError, OSError) as error:
+        (folder / process.RESULT).unlink(missing_ok=True)
+        (folder / process.FAULT).write_text(str(error), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
