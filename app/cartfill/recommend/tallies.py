@@ -39,6 +39,8 @@ from cartfill.recommend.tables import (
 _SIMILAR_ORDERS = 100
 _ITEMS_PER_ORDER = 400
 _NAMESAKES_PER_WORD = 12
+# Under 1, because a cart's items are not independent evidence.
+_SHARPNESS = 0.6
 
 
 class Scratch(NamedTuple):
@@ -120,7 +122,7 @@ def _tally_similar_orders(tables: Tables, scratch: Scratch, cart: np.ndarray, fo
             if sums[basket, 1] == 0:
                 sums[basket, 0], baskets[count] = weights[basket, 0], basket
                 count += 1
-            sums[basket, 0] += max(surprise - weights[basket, 1], 0.5) * SHARPNESS
+            sums[basket, 0] += max(surprise - weights[basket, 1], 0.5) * _SHARPNESS
             sums[basket, 1] += 1
 
     merits = np.empty(count, np.float32)
@@ -153,9 +155,6 @@ def _tally_similar_orders(tables: Tables, scratch: Scratch, cart: np.ndarray, fo
     for basket in baskets[:count]:
         sums[basket, 0] = sums[basket, 1] = 0
     return found
-
-
-SHARPNESS = 0.6
 
 
 @compiled

@@ -17,6 +17,7 @@ from pydantic_settings import (
 from cartfill.errors import CartfillError, first_fault
 from cartfill.money import CurrencyCode
 from cartfill.promotions import Promotion
+from cartfill.settings.base import Section
 from cartfill.settings.nightly import NightlySettings
 from cartfill.settings.reading import CatalogSettings, OrderSettings
 from cartfill.settings.serving import LimitSettings, RuleSettings, ServerSettings
@@ -28,8 +29,6 @@ from cartfill.settings.training import (
     SparkSettings,
     WalkSettings,
 )
-
-from cartfill.settings.base import Section
 
 _RECIPE = {"seed", "graph", "walks", "sdne", "cart_step", "ranker"}
 

@@ -48,6 +48,7 @@ _PAPER = {
     "negatives": 0,
     "first_order": "edges",
     "own_id": False,
+    "readout": "encoder",
     "input_dropout": 0.0,
     "pretrain_epochs": 20,
     "batch_size": 64,
@@ -88,10 +89,10 @@ class SdneSettings(Section):
     """Nodes in a step."""
     learning_rate: PositiveFloat = 0.01
     """The first step size. It falls to zero over the run."""
+    readout: Literal["decoder", "encoder"] = "decoder"
+    """What `embed` writes: vectors whose products are the rebuilt edges, or cosines of codes."""
     smoothing: Share = 0.0
-    """The share of a written vector that comes from the node's neighbours."""
-    degree_power: Annotated[float, Field(ge=-2, le=2)] = 0.0
-    """A written vector's length is the node's degree to this power. 0 gives cosines."""
+    """The share of a vector that `embed` takes from the node's neighbours."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` uses a CUDA GPU where torch finds one."""
 

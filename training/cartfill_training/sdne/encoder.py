@@ -31,12 +31,17 @@ class Encoder:
         return unit_length(self.codes(rows) - self.arrays["centre"])
 
     def _codes(self, rows: sp.csr_array) -> np.ndarray:
-        activate = expit if self.arrays["is_sigmoid"] else np.tanh
-        state, depth = rows, 0
-        while f"weights_{depth}" in self.arrays:
-            state = activate(state @ self.arrays[f"weights_{depth}"] + self.arrays[f"bias_{depth}"])
-            depth += 1
-        return state
+        return through_layers(rows, self.arrays, bool(self.arrays["is_sigmoid"]))
+
+
+def through_layers(
+    state: sp.csr_array | np.ndarray, layers: Mapping[str, np.ndarray], is_sigmoid: bool
+) -> np.ndarray:
+    activate, depth = expit if is_sigmoid else np.tanh, 0
+    while f"weights_{depth}" in layers:
+        state = activate(state @ layers[f"weights_{depth}"] + layers[f"bias_{depth}"])
+        depth += 1
+    return state
 
 
 def with_own_ids(rows: sp.csr_array, settings: SdneSettings) -> sp.csr_array:

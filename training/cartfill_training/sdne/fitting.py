@@ -46,13 +46,25 @@ class Trainer:
             arrays[f"weights_{depth}"] = weights.detach().cpu().contiguous().numpy()
             arrays[f"bias_{depth}"] = bias.detach().cpu().numpy()
         arrays["centre"] = Encoder(arrays).codes(self.batches.rows).mean(axis=0)
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise CartfillError("the weights diverged; lower sdne.learning_rate")
-        return Encoder(arrays)
+        return Encoder(_finite(arrays))
+
+    def decoder(self) -> dict[str, np.ndarray]:
+        """`weights_K` and `bias_K` for each hidden layer, and `output`, with its bias last."""
+        arrays = {"output": self.network.last.weights.cpu().numpy()}
+        for depth, layer in enumerate(self.network.decoder):
+            arrays[f"weights_{depth}"] = layer.weight.T.detach().cpu().contiguous().numpy()
+            arrays[f"bias_{depth}"] = layer.bias.detach().cpu().numpy()
+        return _finite(arrays)
 
 
-def fit_sdne(rows: sp.csr_array, pairs: sp.csr_array, settings: SdneSettings, seed: int) -> Encoder:
+def _finite(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise CartfillError("the weights diverged; lower sdne.learning_rate")
+    return arrays
+
+
+def fit_sdne(rows: sp.csr_array, pairs: sp.csr_array, settings: SdneSettings, seed: int) -> Trainer:
     trainer = Trainer(rows, pairs, settings, seed)
     for _ in counting(trainer.epochs, "SDNE"):
         trainer.run_epoch()
-    return trainer.encoder()
+    return trainer

@@ -18,12 +18,13 @@ from cartfill_training.sdne.process import Arrays, prefixed, under, unpacked
 
 def _fit_graph(given: Arrays, settings: Settings) -> Arrays:
     rows, pairs = unpacked("rows", given), unpacked("pairs", given)
-    return dict(fit_sdne(rows, pairs, settings.sdne, settings.seed).arrays)
+    trainer = fit_sdne(rows, pairs, settings.sdne, settings.seed)
+    return prefixed("encoder", trainer.encoder().arrays) | prefixed("decoder", trainer.decoder())
 
 
 def _fit_shop(given: Arrays, settings: Settings) -> Arrays:
     rows, pairs = unpacked("rows", given), unpacked("pairs", given)
-    encoder = fit_sdne(rows, pairs, settings.sdne, settings.seed)
+    encoder = fit_sdne(rows, pairs, settings.sdne, settings.seed).encoder()
     vectors = encoder.directions(with_own_ids(rows, settings.sdne))
     orders = under("orders", given) | {"sdne": vectors}
     device = pick_device(settings.sdne.device)

@@ -1,0 +1,1 @@
+"""SDNE for any weighted graph: reading edges, the `Embedding` class, and its picture."""
