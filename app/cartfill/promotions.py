@@ -84,7 +84,9 @@ class Promotion(_Scoped):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        given = {key for key in ("threshold", "save", "cap", "label", "tiers") if getattr(self, key)}
+        given = {
+            key for key in ("threshold", "save", "cap", "label", "tiers") if getattr(self, key)
+        }
         needed, optional = _KEYS_OF_KIND[self.kind]
         if missing := sorted(needed - given):
             raise ValueError(f"a {self.kind} promotion needs `{missing[0]}`")

@@ -1,6 +1,5 @@
 """A scratch DuckDB database that keeps to the memory limit."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,35 +8,46 @@ import duckdb
 
 from cartfill.errors import CartfillError
 from cartfill.settings import Settings
+from cartfill_training.scratch import scratch_folder
 from cartfill_training.threads import usable_cores
 
 
 @contextmanager
 def scratch_database(settings: Settings) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A connection, and a folder for its files. Both are gone afterwards."""
-    with tempfile.TemporaryDirectory(prefix="cartfill-") as name:
+    with scratch_folder() as folder:
         options = {
             "memory_limit": settings.memory_limit,
-            "temp_directory": str(Path(name, "spill")),
+            "temp_directory": str(folder / "spill"),
             # Each thread needs memory of its own, which cannot spill.
             "threads": min(usable_cores(), max(2, _megabytes(settings.memory_limit) // 250)),
             "autoinstall_known_extensions": False,
         }
-        with duckdb.connect(config=options) as connection:
+        with duckdb.connect(folder / "scratch.duckdb", config=options) as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             try:
-                yield connection, Path(name)
+                yield connection, folder
             except duckdb.OutOfMemoryException as error:
                 raise CartfillError(
                     f"out of memory or temporary space at memory_limit = {settings.memory_limit};"
                     " raise it, or point TMPDIR at a larger disk"
                 ) from error
+            except (
+                duckdb.IOException,
+                duckdb.FatalException,
+                duckdb.TransactionException,
+            ) as error:
+                raise CartfillError(f"cannot work in {folder}: {first_line(error)}") from error
 
 
 def _megabytes(limit: str) -> int:
     number = limit.rstrip("KMGTiB ")
     unit = limit[len(number) :].strip()[0]
     return int(float(number) * 1000 ** ("KMGT".index(unit) - 1))
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:300]
 
 
 def quoted(text: object) -> str:

@@ -30,6 +30,10 @@ from cartfill_training.ranking.ranker import Ranker, learn_ranker
 from cartfill_training.sdne.process import Arrays
 
 
+class NonFiniteError(CartfillError):
+    """Training gave vectors that hold NaN or infinity."""
+
+
 def fit_model(
     history: History, catalog: Iterable[Item], currency: Currency, settings: Settings
 ) -> Model:
@@ -51,7 +55,8 @@ def extend_model(
     arrays |= extend_embeddings(model.arrays, graph, walked, arrays["item_facts"], settings)
     added = len(items) - len(model.item_ids)
     arrays["ease_slot"] = np.pad(model.arrays["ease_slot"], (0, added), constant_values=-1)
-    return _assemble(history, items, model.arrays | arrays, currency, model.manifest)
+    manifest = model.manifest.model_copy(update={"is_update": True})
+    return _assemble(history, items, model.arrays | arrays, currency, manifest)
 
 
 def _fit_ranker(
@@ -123,8 +128,10 @@ def _assemble(
 ) -> Model:
     for name, array in arrays.items():
         if name.endswith("_vectors") and not np.isfinite(array).all():
-            raise CartfillError(f"training gave non-finite {name}; lower the learning rates")
-    prices = np.array([NO_PRICE if it.price is None else currency.rounded(it.price) for it in items])
+            raise NonFiniteError(f"training gave non-finite {name}; lower the learning rates")
+    prices = np.array(
+        [NO_PRICE if it.price is None else currency.rounded(it.price) for it in items]
+    )
     index, index_arrays = build_index(arrays["target_vectors"], prices)
     line_prices = prices[history.items[-1_000_000:]]
     line_prices = line_prices[line_prices > 0]

@@ -92,7 +92,10 @@ class History:
         """Both logs, with our item rows first. An order in both counts once, as in `later`."""
         known = set(self.item_ids)
         item_ids = self.item_ids + [item_id for item_id in later.item_ids if item_id not in known]
-        parts = self.select(np.flatnonzero(~np.isin(self.keys, later.keys))), later.on_items(item_ids)
+        parts = (
+            self.select(np.flatnonzero(~np.isin(self.keys, later.keys))),
+            later.on_items(item_ids),
+        )
         starts = np.concatenate([parts[0].starts, parts[1].starts[1:] + parts[0].starts[-1]])
         names = ("items", "quantities", "spent", "days", "keys")
         columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
@@ -101,7 +104,10 @@ class History:
 
     def summary(self) -> dict[str, int | str | None]:
         first, last = (
-            (datetime.fromtimestamp(round(days * 86_400), UTC).isoformat() for days in self.days[[0, -1]])
+            (
+                datetime.fromtimestamp(round(days * 86_400), UTC).isoformat()
+                for days in self.days[[0, -1]]
+            )
             if self.is_dated
             else (None, None)
         )

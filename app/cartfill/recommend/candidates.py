@@ -42,7 +42,12 @@ def choose(
 
     `taken` is all False before and after.
     """
-    facts, tallies, prices, eligible = tables.item_facts, scratch.tallies, stock.prices, stock.eligible
+    facts, tallies, prices, eligible = (
+        tables.item_facts,
+        scratch.tallies,
+        stock.prices,
+        stock.eligible,
+    )
     rows = np.empty(found + len(stock.favoured), np.int64)
     merits = np.empty(len(rows), np.float32)
     for at in range(len(rows)):

@@ -109,7 +109,10 @@ def _write_tallies_and_facts(
         cart_rarest = min(cart_rarest, facts[source, facts_of.SALES])
     for column, item in enumerate(items):
         sales = facts[item, facts_of.SALES] + 1e-7
-        sales_60, sales_14 = facts[item, facts_of.SALES_60_DAYS], facts[item, facts_of.SALES_14_DAYS]
+        sales_60, sales_14 = (
+            facts[item, facts_of.SALES_60_DAYS],
+            facts[item, facts_of.SALES_14_DAYS],
+        )
         values = (
             np.float32(sums[item, tallied.SHARE_SUM] * each),
             np.float32(sums[item, tallied.SHARE_MAX]),

@@ -96,7 +96,9 @@ def tally(tables: Tables, scratch: Scratch, cart: np.ndarray) -> int:
         for entry in range(tables.word_starts[source], tables.word_starts[source + 1]):
             word, weight = tables.word_ids[entry], tables.word_weights[entry]
             first = tables.namesake_starts[word]
-            for at in range(first, min(first + _NAMESAKES_PER_WORD, tables.namesake_starts[word + 1])):
+            for at in range(
+                first, min(first + _NAMESAKES_PER_WORD, tables.namesake_starts[word + 1])
+            ):
                 item = tables.namesake_items[at]
                 if tallies[item, IS_MET] == 0:
                     tallies[item, IS_MET], met[found] = 1, item

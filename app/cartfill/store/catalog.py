@@ -132,6 +132,12 @@ class CatalogWriter:
             [self.revision],
         )
 
+    def is_derived(self) -> bool:
+        """Whether being sold has put items in the catalog."""
+        return bool(
+            self._connection.execute("SELECT 1 FROM items WHERE derived LIMIT 1").fetchone()
+        )
+
     def items(self) -> list[Item]:
         return _read(self._connection, 0)
 

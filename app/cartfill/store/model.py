@@ -35,6 +35,8 @@ class Manifest(BaseModel):
     data: dict[str, Any]
     scores: dict[str, float]
     is_sample: bool = False
+    is_update: bool = False
+    """Made by `cartfill update`, so the next night retrains even with no new orders."""
     checksums: dict[str, str] = Field(default_factory=dict)
 
 

@@ -50,7 +50,9 @@ class Store:
         except FileNotFoundError:
             return None
         except ValueError:
-            raise CartfillError(f"{self._pointer} is corrupt; restore it, or delete it and train") from None
+            raise CartfillError(
+                f"{self._pointer} is corrupt; restore it, or delete it and train"
+            ) from None
 
     def current(self) -> Pointer:
         pointer = self.pointer()
@@ -61,12 +63,19 @@ class Store:
     def manifest(self, version: str) -> Manifest:
         return read_manifest(self.models / version)
 
+    def holds_sample(self) -> bool:
+        try:
+            return self.manifest(self.current().version).is_sample
+        except CartfillError:  # Training must be able to replace a corrupt model.
+            return False
+
     def load(self, version: str) -> Model:
         return read_model(self.models / version)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """The one lock over whatever writes models. It dies with its process."""
+        is_new = not self.root.exists()
         self.root.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.root / "write.lock", timeout=0)
         try:
@@ -77,6 +86,8 @@ class Store:
             self._clear_leftovers()
             yield
         finally:
+            if is_new and [path.name for path in self.root.iterdir()] == ["write.lock"]:
+                shutil.rmtree(self.root)
             lock.release()
 
     def publish(self, model: Model, write_catalog: Callable[[], object], keep: int) -> str:
@@ -113,7 +124,9 @@ class Store:
             if version not in pointer.published:
                 raise CartfillError(f"there is no model {version}; see `cartfill models list`")
             self.load(version)
-            with self._pointing_at(Pointer(version=version, published=pointer.published, held=True)):
+            with self._pointing_at(
+                Pointer(version=version, published=pointer.published, held=True)
+            ):
                 return version
 
     @contextmanager

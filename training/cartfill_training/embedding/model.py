@@ -41,7 +41,9 @@ class Embedding:
         """`edges` is a file of `a b [weight]` lines, or such tuples."""
         settings = settings or Settings()
         with stage("Reading the edges"):
-            ids, graph = read_edges(Path(edges)) if isinstance(edges, str | Path) else graph_of(edges)
+            ids, graph = (
+                read_edges(Path(edges)) if isinstance(edges, str | Path) else graph_of(edges)
+            )
         sdne, walked = settings.sdne, graph
         if "walks" in (sdne.rows, sdne.first_order):
             with stage("Walking the graph"):

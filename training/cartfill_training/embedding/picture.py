@@ -43,7 +43,9 @@ def draw_map(vectors: np.ndarray, labels: Sequence[str | None], path: Path, seed
     points = projection.fit_transform(unit_length(vectors[rows]))
     shown = np.array([labels[row] or "" for row in rows])
     common = [label for label, _ in Counter(shown[shown != ""]).most_common(_MOST_COLOURS)]
-    palette = [colormaps["tab20"](at) for at in [*range(0, 20, 2), *range(1, 20, 2)] if at // 2 != 7]
+    palette = [
+        colormaps["tab20"](at) for at in [*range(0, 20, 2), *range(1, 20, 2)] if at // 2 != 7
+    ]
 
     figure = Figure(figsize=(9, 7), layout="constrained")
     axes = figure.subplots()

@@ -18,7 +18,11 @@ _NEWEST_ORDERS = 2_000_000
 
 
 def fit_embeddings(
-    history: History, graph: sp.csr_array, walked: sp.csr_array, facts: np.ndarray, settings: Settings
+    history: History,
+    graph: sp.csr_array,
+    walked: sp.csr_array,
+    facts: np.ndarray,
+    settings: Settings,
 ) -> Arrays:
     if not settings.sdne.enabled:
         blank = np.zeros((len(facts), 1), np.float32)

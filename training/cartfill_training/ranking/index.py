@@ -7,7 +7,9 @@ import numpy as np
 _LARGEST_FLAT = 80_000
 
 
-def build_index(vectors: np.ndarray, prices: np.ndarray) -> tuple[faiss.Index, dict[str, np.ndarray]]:
+def build_index(
+    vectors: np.ndarray, prices: np.ndarray
+) -> tuple[faiss.Index, dict[str, np.ndarray]]:
     """An id is an item's rank by price, which turns a price window into a range of ids."""
     rows = np.argsort(prices, kind="stable")
     size, dimension = vectors.shape

@@ -95,7 +95,9 @@ def _query(
     return _Query(features.T[kept], hits[kept], weights, blend[kept], len(case.bought))
 
 
-def _boost(training: list[_Query], validation: list[_Query], settings: Settings) -> lightgbm.Booster:
+def _boost(
+    training: list[_Query], validation: list[_Query], settings: Settings
+) -> lightgbm.Booster:
     def dataset(queries: list[_Query], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
         features, hits, weights, _, _ = zip(*queries, strict=True)
         return lightgbm.Dataset(

@@ -106,7 +106,11 @@ def fit_cart_step(
 
 
 def _split(
-    starts: np.ndarray, items: np.ndarray, orders: np.ndarray, size: int, random: np.random.Generator
+    starts: np.ndarray,
+    items: np.ndarray,
+    orders: np.ndarray,
+    size: int,
+    random: np.random.Generator,
 ) -> tuple[sp.csr_array, sp.csr_array]:
     """Shuffle each order, and cut it into a cart and the items to predict."""
     sizes = starts[orders + 1] - starts[orders]

@@ -5,7 +5,6 @@ On macOS torch crashes in one process with FAISS or LightGBM. Everywhere, its me
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -15,18 +14,18 @@ import scipy.sparse as sp
 
 from cartfill.errors import CartfillError
 from cartfill.settings import Settings
+from cartfill_training.scratch import scratch_folder
 
 Arrays = dict[str, np.ndarray]
 GIVEN, RESULT, RECIPE, FAULT = "given.npz", "result.npz", "recipe.json", "fault.txt"
 
 
 def run_torch(job: Literal["sdne", "shop"], given: Arrays, settings: Settings) -> Arrays:
-    with tempfile.TemporaryDirectory(prefix="cartfill-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         save_arrays(folder / GIVEN, given)
         recipe = settings.model_dump_json(include={"seed", "sdne", "cart_step"})
         (folder / RECIPE).write_text(recipe, encoding="utf-8")
-        command = [sys.executable, "-P", "-m", "cartfill_training.sdne.worker", job, name]
+        command = [sys.executable, "-P", "-m", "cartfill_training.sdne.worker", job, str(folder)]
         # The worker watches this pipe, and ends when we do, even if we are killed.
         with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:
             status = worker.wait()

@@ -1,0 +1,74 @@
+"""Putting the service together."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Response
+from fastapi.middleware.cors import CORSMiddleware
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from cartfill.api import metrics
+from cartfill.api.faults import Fault, handle_faults
+from cartfill.api.observing import Observing
+from cartfill.api.pages import add_demo_shop, add_widget
+from cartfill.api.routes import add_routes, ready
+from cartfill.api.schema import openapi
+from cartfill.api.watcher import Watcher
+from cartfill.settings import Settings
+
+
+def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
+    watcher = Watcher(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # The libraries' objects are many, and a full collection of them would stall a request.
+        gc.freeze()
+        watcher.start()
+        yield
+        watcher.stop()
+
+    app = FastAPI(
+        title="cartfill",
+        version=version("cartfill"),
+        description="Items and bundles that close a cart's gap. Money is decimal text.",
+        lifespan=lifespan,
+        max_body_size=settings.limits.body_bytes,
+        redoc_url=None,
+    )
+    handle_faults(app)
+    add_routes(app, watcher, settings)
+    _add_operations(app, watcher)
+    add_widget(app)
+    if with_demo_shop:
+        add_demo_shop(app, watcher)
+    if origins := settings.server.cors_origins:
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
+    app.add_middleware(Observing, log_everything=settings.server.access_log)
+
+    def document() -> dict[str, Any]:
+        return openapi(app, watcher.recommender._snapshot if watcher.recommender else None)
+
+    app.openapi = document  # type: ignore[method-assign]
+    return app
+
+
+def _add_operations(app: FastAPI, watcher: Watcher) -> None:
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        """The process is alive."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", responses={503: {"model": Fault}})
+    async def readiness() -> dict[str, str | bool]:
+        """A model is loaded and warm."""
+        manifest = ready(watcher)._snapshot.model.manifest
+        return {"status": "ready", "model_version": manifest.version, "sample": manifest.is_sample}
+
+    @app.get("/metrics", include_in_schema=False)
+    def report() -> Response:
+        manifest = watcher.recommender._snapshot.model.manifest if watcher.recommender else None
+        return Response(metrics.exposition(manifest), media_type=CONTENT_TYPE_LATEST)

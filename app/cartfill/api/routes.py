@@ -1,0 +1,106 @@
+"""The routes under /v1."""
+
+import hmac
+from typing import Annotated, Any
+
+import orjson
+from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from cartfill.api import metrics
+from cartfill.api.faults import Fault
+from cartfill.api.watcher import Watcher
+from cartfill.catalog import LONGEST_ID, ItemUpdate
+from cartfill.errors import CartfillError, RequestError
+from cartfill.recommend.recommender import Recommender
+from cartfill.recommend.reply import Reply
+from cartfill.recommend.request import CartLine, CartRequest
+from cartfill.settings import Settings
+from cartfill.store.catalog import check_prices
+
+
+class CatalogPatch(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    items: Annotated[list[ItemUpdate], Field(fail_fast=True)]
+
+
+class Patched(TypedDict):
+    updated: int
+    revision: int
+
+
+def ready(watcher: Watcher) -> Recommender:
+    if watcher.recommender is None:
+        raise CartfillError("no model is loaded yet")
+    return watcher.recommender
+
+
+def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
+    faults: dict[int | str, Any] = {status: {"model": Fault} for status in (413, 422, 503)}
+
+    def answered(asked: CartRequest, request: Request) -> Response:
+        reply = ready(watcher)._answer(asked, request.scope["request_id"])
+        metrics.count_answer(reply, len(asked.cart))
+        return Response(orjson.dumps(reply), media_type="application/json")
+
+    # An answer takes less time than a hop to a thread, so these run on the event loop. Bodies go
+    # straight to pydantic, which refuses deep nesting and lone surrogates as it parses.
+    @app.post(
+        "/v1/recommendations",
+        response_model=Reply,
+        responses=faults,
+        openapi_extra=_body_of(CartRequest),
+    )
+    async def recommendations(request: Request) -> Response:
+        """A cart's best companions, or the items and bundles that close its gap."""
+        return answered(CartRequest.model_validate_json(await request.body()), request)
+
+    @app.get("/v1/companions", response_model=Reply, responses=faults)
+    async def companions(
+        request: Request,
+        item_id: Annotated[str, Query(min_length=1, max_length=LONGEST_ID)],
+        top_n: Annotated[int, Query(ge=1)] = 10,
+    ) -> Response:
+        """The best companions of one item, for its page."""
+        if unknown := request.query_params.keys() - {"item_id", "top_n"}:
+            raise RequestError(min(unknown)[:80], "unknown key")
+        return answered(CartRequest(cart=[CartLine(item_id=item_id)], top_n=top_n), request)
+
+    @app.patch(
+        "/v1/catalog",
+        responses=faults | {401: {"model": Fault}, 403: {"model": Fault}},
+        openapi_extra=_body_of(CatalogPatch) | {"security": [{"key": []}]},
+        max_body_size=settings.limits.catalog_body_bytes,
+    )
+    async def patch_catalog(request: Request) -> Patched:
+        """Change prices, stock and details, or add items. One bad row refuses them all."""
+        _authorise(request, settings)
+        return await run_in_threadpool(_patch, watcher, await request.body())
+
+
+def _body_of(model: type[BaseModel]) -> dict[str, Any]:
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def _authorise(request: Request, settings: Settings) -> None:
+    if settings.server.api_key is None:
+        raise HTTPException(403, "catalog updates are off until server.api_key is set")
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    expected = settings.server.api_key.get_secret_value().encode()
+    if not (hmac.compare_digest(key.encode("latin-1"), expected) and scheme.lower() == "bearer"):
+        detail = "send the key as `Authorization: Bearer KEY`"
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def _patch(watcher: Watcher, body: bytes) -> Patched:
+    updates, recommender = CatalogPatch.model_validate_json(body).items, ready(watcher)
+    for place, reason in check_prices(updates, recommender._snapshot.currency):
+        raise RequestError(f"items.{place}.price", reason)
+    with watcher.store.catalog.writing() as catalog:
+        catalog.patch(updates)
+    recommender._refresh_catalog()
+    return {"updated": len(updates), "revision": catalog.revision}

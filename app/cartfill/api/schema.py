@@ -1,0 +1,48 @@
+"""The OpenAPI document, with examples that run against the model being served."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic.json_schema import models_json_schema
+
+from cartfill.api.routes import CatalogPatch
+from cartfill.recommend.request import CartRequest
+from cartfill.recommend.snapshot import Snapshot
+
+
+def openapi(app: FastAPI, snapshot: Snapshot | None) -> dict[str, Any]:
+    document = get_openapi(
+        title=app.title, version=app.version, description=app.description, routes=app.routes
+    )
+    _, bodies = models_json_schema(
+        [(CartRequest, "validation"), (CatalogPatch, "validation")],
+        ref_template="#/components/schemas/{model}",
+    )
+    document["components"]["schemas"] |= bodies["$defs"]
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    if snapshot:
+        _add_examples(document["paths"], snapshot)
+    return document
+
+
+def _add_examples(paths: dict[str, Any], snapshot: Snapshot) -> None:
+    shelf, text = snapshot.shelf, snapshot.currency.text
+    on_offer = snapshot.scorer.offer.stock.by_sales
+    row = on_offer[0] if len(on_offer) else 0
+    item_id, price = shelf.items[row].item_id, int(shelf.prices[row])
+    cart, gap = {"cart": [{"item_id": item_id}], "top_n": 3}, 2 * snapshot.median_price
+    requests: dict[str, Any] = {"Companions": cart}
+    if price >= 0 and snapshot.has_prices:
+        requests["A gap"] = cart | {"gap": text(gap)}
+        requests["A threshold"] = cart | {"threshold": text(price + gap)}
+        for name in snapshot.settings.promotions:
+            requests[f"Promotion {name}"] = cart | {"promotion": name}
+    patches = {"No change": {"items": [{"item_id": item_id}]}}
+    for operation, examples in (
+        (paths["/v1/recommendations"]["post"], requests),
+        (paths["/v1/catalog"]["patch"], patches),
+    ):
+        content = operation["requestBody"]["content"]["application/json"]
+        content["examples"] = {name: {"value": value} for name, value in examples.items()}
+    paths["/v1/companions"]["get"]["parameters"][0]["example"] = item_id

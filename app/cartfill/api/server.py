@@ -1,0 +1,66 @@
+"""Running the service under uvicorn."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+from contextlib import suppress
+from functools import partial
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from cartfill.api.logs import LOG_CONFIG
+from cartfill.errors import CartfillError
+from cartfill.settings import Settings
+from cartfill.settings.serving import ServerSettings
+
+log = logging.getLogger("cartfill.serving")
+
+_GRACE_SECONDS = 10
+
+
+def bind(server: ServerSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
+    try:
+        return socket.create_server((server.host, server.port), family=family, backlog=2048)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise CartfillError(
+            f"cannot listen on {server.host} port {server.port}: {reason}"
+        ) from None
+
+
+def serve(settings: Settings, listener: socket.socket, with_demo_shop: bool = False) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
+    config = uvicorn.Config(
+        partial(_app, settings, with_demo_shop),
+        factory=True,
+        workers=settings.server.workers,
+        log_config=LOG_CONFIG,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        # Compiling on a first start can keep a worker from answering its supervisor.
+        timeout_worker_healthcheck=120,
+    )
+    log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
+    # uvicorn raises the signal again once it has stopped, which would skip the clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with tempfile.TemporaryDirectory(prefix="cartfill-") as folder, suppress(KeyboardInterrupt):
+        if config.workers == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            Multiprocess(config, [listener]).run()
+
+
+def _app(settings: Settings, with_demo_shop: bool) -> ASGIApp:
+    # Imported in the worker: FAISS must load after the spawn, and the metrics after their folder.
+    from cartfill.api.app import create_app
+
+    return create_app(settings, with_demo_shop)

@@ -1,0 +1,76 @@
+"""Keeping a worker's recommender in step with the store."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from cartfill.api import metrics
+from cartfill.errors import CartfillError
+from cartfill.recommend.recommender import Recommender
+from cartfill.settings import Settings
+from cartfill.store.models import Store
+
+log = logging.getLogger("cartfill.serving")
+
+_POLL_SECONDS = 0.2
+_RETRY_SECONDS = 3
+
+
+class Watcher:
+    """The catalog has a thread of its own, so that loading a model never delays a sell-out."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.recommender: Recommender | None = None
+        self.store = Store(settings.store)
+        self._settings = settings
+        self._stopping = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._follow, args=(step,), daemon=True)
+            for step in (self._follow_model, self._follow_catalog)
+        ]
+
+    def start(self) -> None:
+        """Load the model first: while this worker warms up, the others take the requests."""
+        try:
+            self._follow_model()
+        except CartfillError:
+            pass  # The thread meets it again, and logs it.
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _follow_model(self) -> None:
+        version = self.store.current().version
+        if self.recommender is None:
+            self.recommender = Recommender(settings=self._settings)
+        elif version != self.recommender.model_version:
+            self.recommender._load(version)
+        else:
+            return
+        manifest = self.recommender._snapshot.model.manifest
+        sample = " of the invented sample shop" if manifest.is_sample else ""
+        log.info("Serving model %s%s", manifest.version, sample)
+
+    def _follow_catalog(self) -> None:
+        if self.recommender:
+            self.recommender._refresh_catalog()
+
+    def _follow(self, step: Callable[[], None]) -> None:
+        fault = None
+        while not self._stopping.wait(
+            _RETRY_SECONDS if fault and self.recommender else _POLL_SECONDS
+        ):
+            try:
+                step()
+                fault = None
+            except Exception as error:  # Whatever the store holds, the old model keeps serving.
+                metrics.LOAD_FAILURES.inc(self.recommender is not None)
+                if str(error) != fault:
+                    log.error(
+                        "Not loaded: %s", error, exc_info=not isinstance(error, CartfillError)
+                    )
+                fault = str(error) or repr(error)

@@ -1,0 +1,61 @@
+"""The command line: the one place that joins serving and training. Both are imported lazily."""
+
+import logging
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from cartfill.cli import catalog, embed, evaluate, inspect, models, recommend, serve, train
+from cartfill.errors import CartfillError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    serve.demo,
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    serve.serve,
+    recommend.recommend,
+    train.update,
+    train.nightly,
+    embed.embed,
+):
+    app.command()(command)
+app.add_typer(catalog.app, name="catalog")
+app.add_typer(models.app, name="models")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(version("cartfill"))
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log each stage's time.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Suggest the items and bundles that close a cart's gap."""
+    log = logging.getLogger("cartfill")
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+def main() -> None:
+    # As an exception, so that temporary folders are removed on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="cartfill")
+    except CartfillError as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {place}{error.strerror or error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"error: this command needs {error.name}, which a serving-only install lacks")

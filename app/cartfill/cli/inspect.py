@@ -1,0 +1,44 @@
+"""`cartfill inspect`."""
+
+from cartfill.cli.options import Config, Json, Orders
+from cartfill.cli.printing import print_json, print_table
+from cartfill.settings import load_settings
+
+_TOTALS = ("orders", "lines", "items", "revenue", "currency", "first_day", "last_day")
+
+
+def inspect(orders: Orders, config: Config = None, as_json: Json = False) -> None:
+    """Show what is read from orders, what is dropped, and why."""
+    settings = load_settings(config)
+    from cartfill_training.orders.reading import inspect_orders
+
+    found = inspect_orders(orders, settings)
+    if as_json:
+        return print_json(found)
+    sources = [
+        (
+            source["name"],
+            source["layout"],
+            ", ".join(f"{field} = {heading}" for field, heading in source["columns"].items()),
+        )
+        for source in found["sources"]
+    ]
+    print_table("Read", ["Source", "Layout", "Columns"], sources)
+    print_table(
+        "Kept", ["", ""], [(name.replace("_", " "), found[name] or "unknown") for name in _TOTALS]
+    )
+    print_table("Dropped", ["Reason", "Lines"], found["dropped"].items())
+    print_table("Statuses", ["Status", "Read as"], found["statuses"].items())
+    suspects = [
+        (
+            item["item_id"],
+            item["name"],
+            item["lines"],
+            "kept" if item["kept"] else "dropped",
+            item["setting"],
+        )
+        for item in found["suspects"]
+    ]
+    return print_table(
+        "May not be products", ["Item", "Name", "Lines", "Now", "To change"], suspects
+    )

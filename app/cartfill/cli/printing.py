@@ -1,0 +1,31 @@
+"""Results on standard output."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=2))
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints nothing when there are no rows."""
+    table = Table(
+        *header, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_header=any(header)
+    )
+    for row in rows:
+        table.add_row(*map(_as_text, row))
+    if table.row_count:
+        Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def _as_text(value: object) -> Text:
+    """A product's name is neither markup nor a terminal command."""
+    return Text("" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)))

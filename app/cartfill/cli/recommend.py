@@ -1,0 +1,63 @@
+"""`cartfill recommend`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from cartfill.cli.options import Config, Json, MaxBundleSize, MaxQuantity, StoreFolder, given
+from cartfill.cli.printing import print_json, print_table
+from cartfill.settings import load_settings
+
+if TYPE_CHECKING:
+    from cartfill.recommend.reply import Reply, Suggestion
+
+
+def recommend(
+    items: Annotated[list[str] | None, Argument(help="The ids of the cart's items.")] = None,
+    gap: Annotated[str | None, Option(help="The amount still to spend.")] = None,
+    threshold: Annotated[str | None, Option(help="The amount to reach.")] = None,
+    promotion: Annotated[str | None, Option(help="A promotion in the settings.")] = None,
+    max_overshoot: Annotated[str | None, Option(help="How far past the gap to go.")] = None,
+    top_n: Annotated[int, Option(help="The most items to list.")] = 10,
+    max_quantity: MaxQuantity = None,
+    max_bundle_size: MaxBundleSize = None,
+    store: StoreFolder = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Suggest items and bundles for a cart."""
+    settings = load_settings(config, store=store)
+    from cartfill.recommend.recommender import Recommender
+
+    fields = given(gap=gap, threshold=threshold, promotion=promotion, max_overshoot=max_overshoot)
+    fields |= given(top_n=top_n, max_quantity=max_quantity, max_bundle_size=max_bundle_size)
+    reply = Recommender(settings=settings).recommend(items or [], **fields)
+    if as_json:
+        print_json(reply)
+    else:
+        _print_reply(reply)
+
+
+def _print_reply(reply: "Reply") -> None:
+    def label(item: "Suggestion") -> str:
+        return f"{item.get('quantity', 1)} × {item['name'] or item['item_id']}"
+
+    def why(item: "Suggestion") -> str:
+        return ": ".join(filter(None, [item["evidence"], item["because_name"] or item["because"]]))
+
+    title = f"Closes the gap of {reply['gap']}" if reply["max_overshoot"] else "Companions"
+    for heading, items in ((title, reply["items"]), ("Narrows the gap", reply["partial"])):
+        rows = [(item["item_id"], item["name"], item["price"], why(item)) for item in items]
+        print_table(heading, ["Item", "Name", "Price", "Why"], rows)
+    bundles = [
+        (" + ".join(map(label, bundle["items"])), bundle["total"]) for bundle in reply["bundles"]
+    ]
+    print_table("Bundles", ["Items", "Total"], bundles)
+    print_table(
+        "Top-ups", ["More of", "Total"], [(label(item), item["total"]) for item in reply["top_ups"]]
+    )
+    for item_id in reply["unknown_items"]:
+        print(f"Unknown item: {item_id}", file=sys.stderr)
+    for note in reply["notes"]:
+        print(note["message"], file=sys.stderr)

@@ -1,0 +1,89 @@
+"""`cartfill serve` and `cartfill demo`."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from cartfill.cli.options import Config, Host, Port, StoreFolder
+from cartfill.settings import Settings, load_settings
+
+
+def serve(
+    store: StoreFolder = None,
+    host: Host = None,
+    port: Port = None,
+    workers: Annotated[int | None, Option(help="Processes.", show_default="1")] = None,
+    config: Config = None,
+    wait: Annotated[bool, Option("--wait", help="Start with no model, and wait for one.")] = False,
+) -> None:
+    """Serve the API and the widget."""
+    from cartfill.api import server
+    from cartfill.store.models import Store
+
+    settings = load_settings(
+        config, store=store, server={"host": host, "port": port, "workers": workers}
+    )
+    with server.bind(settings.server) as listener:
+        if not wait or Store(settings.store).pointer():
+            _check_store(settings)
+        server.serve(settings, listener)
+
+
+def demo(
+    port: Port = None,
+    host: Host = None,
+    store: Annotated[Path | None, Option(help="Browse this store in place of the sample.")] = None,
+    config: Config = None,
+) -> None:
+    """Train on the sample shop, and serve the API and a demo shop."""
+    from cartfill.api import server
+    from cartfill.store.models import Store
+
+    settings = load_settings(config, server={"host": host, "port": port})
+    with server.bind(settings.server) as listener, tempfile.TemporaryDirectory() as folder:
+        settings = settings.model_copy(update={"store": store or Path(folder)})
+        if not store:
+            from cartfill_training.pipeline import train_sample
+
+            train_sample(Store(settings.store), settings)
+        _check_store(settings)
+        settings = _with_promotion(settings)
+        address = f"http://{settings.server.host}:{listener.getsockname()[1]}"
+        print(
+            f"The demo shop is at {address}/ and the API's docs at {address}/docs", file=sys.stderr
+        )
+        server.serve(settings, listener, with_demo_shop=True)
+
+
+def _check_store(settings: Settings) -> None:
+    """A fault here is one clear line. In a worker it would be a log entry."""
+    from cartfill.money import Currency
+    from cartfill.recommend.snapshot import check_promotions
+    from cartfill.store.models import Store
+
+    store = Store(settings.store)
+    manifest = store.load(store.current().version).manifest
+    store.catalog.read(since=sys.maxsize)
+    check_promotions(settings, Currency.of(settings.currency or manifest.currency))
+
+
+def _with_promotion(settings: Settings) -> Settings:
+    """Unless the settings have a promotion, three tiers that suit the shop's prices."""
+    from cartfill.promotions import Promotion
+    from cartfill.store.models import Store
+
+    store = Store(settings.store)
+    price = store.manifest(store.current().version).median_line_price
+    if settings.promotions or not price:
+        return settings
+    step = max(10, int(float(f"{8 * float(price):.1g}")))
+    tiers = [
+        {"threshold": step, "free_shipping": True},
+        {"threshold": 2 * step, "save": step // 5, "free_shipping": True},
+        {"threshold": 3 * step, "save": step // 2, "free_shipping": True},
+    ]
+    promotion = Promotion.model_validate({"kind": "tiers", "tiers": tiers})
+    return settings.model_copy(update={"promotions": {"demo": promotion}})

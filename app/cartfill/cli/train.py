@@ -1,0 +1,84 @@
+"""`cartfill train`, `update` and `nightly`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Exit, Option
+
+from cartfill.cli.options import Catalog, Complete, Config, Orders, StoreFolder
+from cartfill.settings import load_settings
+
+
+def train(
+    orders: Orders,
+    catalog: Catalog = None,
+    store: StoreFolder = None,
+    config: Config = None,
+    complete: Complete = False,
+) -> None:
+    """Train a model on orders, and publish it."""
+    settings = load_settings(config, store=store)
+    from cartfill_training import pipeline
+
+    version = pipeline.train(orders, catalog, settings=settings, complete=complete)
+    print(f"Published {version} in {settings.store}")
+
+
+def update(
+    orders: Orders,
+    store: StoreFolder = None,
+    config: Config = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace a model that a rollback holds.")
+    ] = False,
+) -> None:
+    """Add new orders and their new items to the current model, without retraining."""
+    settings = load_settings(config, store=store)
+    from cartfill_training import pipeline
+
+    version, added = pipeline.update(orders, settings, force)
+    print(f"Published {version} in {settings.store}; new items: {added:,}")
+
+
+def nightly(
+    orders: Orders,
+    catalog: Catalog = None,
+    store: StoreFolder = None,
+    config: Config = None,
+    force: Annotated[
+        bool, Option("--force", help="Override the gate and a rollback, once.")
+    ] = False,
+    complete: Complete = False,
+    schedule: Annotated[str | None, Option(help='A cron line, such as "0 3 * * *".')] = None,
+    timezone: Annotated[str | None, Option(help="The schedule's zone.", show_default="UTC")] = None,
+    sample_if_empty: Annotated[
+        bool,
+        Option("--sample-if-empty", help="Until there are order files, publish the sample shop."),
+    ] = False,
+) -> None:
+    """Retrain, check and publish. Exits 0 if published or unchanged, 3 if rejected, 1 if failed."""
+    settings = load_settings(
+        config, store=store, nightly={"schedule": schedule, "timezone": timezone}
+    )
+    from cartfill.store.models import Store
+    from cartfill_training.nightly.night import Night
+    from cartfill_training.nightly.reports import EXIT_CODES
+    from cartfill_training.nightly.schedule import run_on_schedule, trigger_of
+    from cartfill_training.progress import log
+
+    def run(night: Night) -> int:
+        report = night.run()
+        print(report.model_dump_json(), flush=True)
+        log.info("%s", ": ".join(filter(None, [report.outcome, "; ".join(report.reasons)])))
+        return EXIT_CODES[report.outcome]
+
+    night, target = (
+        Night(orders, catalog, settings, force, complete, sample_if_empty),
+        Store(settings.store),
+    )
+    if not settings.nightly.schedule:
+        raise Exit(run(night))
+    trigger = trigger_of(settings.nightly.schedule, settings.nightly.timezone)
+    if force or not target.pointer() or target.holds_sample():
+        run(night)
+    run_on_schedule(lambda: run(replace(night, force=False)), trigger)

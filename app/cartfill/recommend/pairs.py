@@ -1,0 +1,46 @@
+"""Finding a pair that closes a gap in the whole catalog, when the scored candidates hold none."""
+
+import numpy as np
+
+from cartfill.recommend.bundles import Terms
+from cartfill.recommend.offer import Offer
+from cartfill.recommend.rules import Variety
+
+
+def closing_pair(offer: Offer, variety: Variety, barred: np.ndarray, terms: Terms) -> list[int]:
+    """The rows of a pair that sells well, or none. One row stands for two units of it."""
+    gap, limit = terms.gap, terms.gap + terms.room
+    if not len(offer.within((gap + 1) // 2, gap - 1)):
+        return []
+    rows = offer.within(1, gap - 1)
+    rows = rows[~np.isin(rows, barred)]
+    prices = offer.stock.prices[rows]
+    dearer = np.arange(prices.searchsorted((gap + 1) // 2), len(rows))
+    starts = prices.searchsorted(gap - prices[dearer])
+    stops = prices.searchsorted(limit - prices[dearer], side="right")
+    stops = np.minimum(stops, dearer + (terms.most_of_one > 1))
+    fitting = np.flatnonzero(starts < stops)
+    if variety.per_category == 1 and terms.most_of_one == 1:
+        fitting = _with_other_category(fitting, variety.categories[rows], dearer, starts, stops)
+    for at in fitting[np.argsort(offer.sales_rank[rows[dearer[fitting]]])]:
+        row, partners = int(rows[dearer[at]]), rows[starts[at] : stops[at]]
+        clashes = (variety.groups[partners] == variety.groups[row]) & (variety.groups[row] >= 0)
+        partners = np.append(
+            variety.with_room(partners[~clashes], [row]), partners[partners == row]
+        )
+        if len(partners):
+            return list({row, int(partners[offer.sales_rank[partners].argmin()])})
+    return []
+
+
+def _with_other_category(
+    fitting: np.ndarray,
+    categories: np.ndarray,
+    dearer: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+) -> np.ndarray:
+    """Drop the rows whose every partner shares their category, without visiting the partners."""
+    runs = np.cumsum(np.diff(categories, prepend=categories[:1]) != 0)
+    first, last, own = starts[fitting], stops[fitting] - 1, categories[dearer[fitting]]
+    return fitting[(runs[first] != runs[last]) | (categories[first] != own) | (own < 0)]

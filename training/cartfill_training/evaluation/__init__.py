@@ -1,0 +1,1 @@
+"""Measuring a recipe on orders that it has not seen."""

@@ -1,0 +1,60 @@
+"""How often a real partial cart, under a threshold, gets a suggestion that closes its gap."""
+
+from collections import Counter
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from cartfill.errors import CartfillError
+from cartfill.recommend.answer import answer
+from cartfill.recommend.request import CartRequest
+from cartfill.recommend.snapshot import Snapshot
+from cartfill_training.evaluation.metrics import mean_of
+from cartfill_training.history import History
+
+_CARTS = 2000
+_KINDS = ("items", "bundles", "top_ups")
+
+
+def measure_closing(
+    snapshot: Snapshot, later: History, fields: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`fields` are the request's: `threshold`, and any limits on bundles."""
+    shelf, random = snapshot.shelf, np.random.default_rng(snapshot.settings.seed)
+    closed, orders, gaps, overshoots, kinds = [], [], [], [], Counter[str]()
+    for order in random.permutation(np.flatnonzero(later.sizes > 1))[:_CARTS].tolist():
+        lines = random.permutation(np.arange(*later.starts[order : order + 2]))
+        lines = lines[: random.integers(1, len(lines))][: snapshot.settings.limits.cart_lines]
+        cart = [
+            {"item_id": later.item_ids[row], "quantity": min(max(round(units), 1), 1_000_000)}
+            for row, units in zip(later.items[lines], later.quantities[lines].tolist(), strict=True)
+            if shelf.prices[row] >= 0
+        ]
+        reply: Any = answer(snapshot, CartRequest.model_validate({"cart": cart, **fields}))
+        if not Decimal(reply["gap"]):
+            continue
+        firsts = [reply[kind][0] for kind in _KINDS if reply[kind]]
+        kinds.update(kind for kind in _KINDS if reply[kind])
+        closed.append([bool(firsts)])
+        orders.append(order)
+        gaps.append(float(reply["gap"]))
+        overshoots += [float(first["overshoot"]) for first in firsts[:1]]
+    if not orders:
+        raise CartfillError("no partial cart of the later orders is under this threshold; raise it")
+
+    def amount(values: list[float], percentile: int) -> str | None:
+        return (
+            f"{np.percentile(values, percentile):.{snapshot.currency.digits}f}" if values else None
+        )
+
+    return {
+        "threshold": str(fields["threshold"]),
+        "carts": len(orders),
+        "median_gap": amount(gaps, 50),
+        "closed": mean_of(np.array(closed), orders)[0]._asdict(),
+        "closed_by": {kind: round(kinds[kind] / len(orders), 4) for kind in _KINDS},
+        "median_overshoot": amount(overshoots, 50),
+        "p90_overshoot": amount(overshoots, 90),
+    }

@@ -1,0 +1,1 @@
+"""The nightly job: read, check, train, publish and report."""

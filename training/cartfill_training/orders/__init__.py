@@ -1,0 +1,1 @@
+"""Reading order logs: what was sold, and what was left out and why."""

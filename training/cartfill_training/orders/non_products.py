@@ -1,0 +1,56 @@
+"""Telling postage, fees, gift cards and adjustments from products, by their words.
+
+A name must be about the charge itself. One that merely holds such a word, as a carriage clock or
+a shipping box does, is a product.
+"""
+
+import re
+from typing import Literal
+
+Verdict = Literal["product", "suspect", "not_a_product"]
+
+_ALWAYS_CHARGES = set(
+    """fee fees postage commission surcharge adjustment adjustments gratuity versandkosten porto
+    gebühr zuschlag gutschein geschenkgutschein verzendkosten 运费 邮费 补差价 补邮费""".split()  # noqa: SIM905
+)
+_CHARGES = _ALWAYS_CHARGES | set(
+    """shipping delivery carriage freight courier handling packing charge charges discount
+    discounts coupon voucher rebate refund adjust debt manual samples tip donation tax vat gst duty
+    duties insurance rounding deposit payment credit versand rabatt pfand livraison frais remise
+    envío envio descuento""".split()  # noqa: SIM905
+)
+_QUALIFIERS = set(
+    """and of on for to the de p standard express expedited priority economy free flat rate next
+    same day overnight ground international domestic local home extra additional special tracked
+    first second class st nd upgrade cost costs service services protection bank card cash cod
+    order item sales store import customs bad price balance promo promotional code member staff
+    loyalty dhl ups usps fedex dpd gls uk eu us port misc custom amount late small""".split()  # noqa: SIM905
+)
+_GIFT_CARD = re.compile(r"\b(e ?)?gift ?(card|voucher|certificate)s?\b|\bcarte cadeau\b|礼品卡")
+_HOLDS_ONE = re.compile(r"\b(holder|box|envelope|wallet|tin|sleeve|case|pouch|bag|set|pack)s?\b")
+_KINDS = {"shipping", "fee", "tax", "coupon", "discount", "giftcard", "tip", "adjustment"}
+
+
+def judge(item_id: str, name: str | None, kind: str | None) -> Verdict:
+    if "".join(_words(kind or "")) in _KINDS:
+        return "not_a_product"
+    # A code says little next to a name, and one with figures says nothing.
+    words = _words(name or ("" if re.search(r"\d", item_id) else item_id))
+    text = " ".join(words)
+    if _GIFT_CARD.search(text):
+        return "suspect" if _HOLDS_ONE.search(text) else "not_a_product"
+    if not _CHARGES.intersection(words):
+        return "product"
+    if words[-1] in _ALWAYS_CHARGES and len(words) <= 4:
+        return "not_a_product"
+    # "Shipping (Royal Mail)" and "Discount: SPRING" are judged by their first part.
+    for part in (words, _words(re.split(r"[(:]", name or "")[0])):
+        if _CHARGES.intersection(part) and all(
+            word in _CHARGES or word in _QUALIFIERS for word in part
+        ):
+            return "not_a_product"
+    return "suspect" if words[0] in _CHARGES or words[-1] in _CHARGES else "product"
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text.casefold())

@@ -1,0 +1,1 @@
+"""Files and queries as tables of text, and the numbers and dates in their cells."""
