@@ -19,7 +19,9 @@ def find_problems(catalog: Sequence[Item], platform: Platform | None) -> Iterato
             yield item.item_id, "another id differs from it only by letter case"
         if not item.price:
             yield item.item_id, "no price"
-        if platform == "plain":
+        # The Shopify adapter can find a variant through its product's page.
+        has_page = platform == "shopify" and "/products/" in (item.url or "")
+        if platform == "plain" or (has_page and not item.variant_id):
             continue
         if not item.variant_id:
             yield item.item_id, "no variant_id (the platform's id)"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Response
+from fastapi import Path as PathParameter
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -14,6 +15,9 @@ from cartfill.api.watcher import Watcher
 WEB = Path(__file__).parents[1] / "web"
 _PRODUCTS_SHOWN = 24
 _CATEGORIES_SHOWN = 12
+_PICTURE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" width="200" height="200">
+<rect width="100" height="100" fill="hsl({hue} 40% 92%)"/>
+<text x="50" y="66" font-size="46" text-anchor="middle">&#{code};&#xFE0F;</text></svg>"""
 
 
 def add_widget(app: FastAPI) -> None:
@@ -46,8 +50,13 @@ def add_demo_shop(app: FastAPI, watcher: Watcher) -> None:
             "currency": snapshot.currency.code,
             "digits": snapshot.currency.digits,
             "promotion": next(iter(snapshot.settings.promotions), None),
-            "is_sample": snapshot.model.manifest.is_sample,
         }
+
+    @app.get("/demo/pictures/{code}.svg", include_in_schema=False)
+    async def picture(code: Annotated[int, PathParameter(ge=0x2000, le=0x1FAFF)]) -> Response:
+        """The sample shop's pictures are emoji, so that it needs no download."""
+        drawing = _PICTURE.format(hue=code * 47 % 360, code=code)
+        return Response(drawing, media_type="image/svg+xml")
 
     @app.get("/", include_in_schema=False)
     async def shop() -> Response:

@@ -23,7 +23,10 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     for row in rows:
         table.add_row(*map(_as_text, row))
     if table.row_count:
-        Console(width=None if sys.stdout.isatty() else 200).print(table)
+        console = Console(width=None if sys.stdout.isatty() else 1000)
+        with console.capture() as captured:
+            console.print(table)
+        print("\n".join(filter(None, map(str.rstrip, captured.get().splitlines()))), end="\n\n")
 
 
 def _as_text(value: object) -> Text:

@@ -57,7 +57,8 @@ class Selection:
             dear = Window(-(-gap // request.max_bundle_size), gap - 1, _DEAR_PARTS)
             windows = [self._window, Window(1, gap - 1, _PARTS + extra), dear]
         else:
-            windows = [self._window := Window(NO_PRICE, ANY_PRICE, _COMPANIONS + extra)]
+            self._window = Window(NO_PRICE, ANY_PRICE, _COMPANIONS + extra)
+            windows = [self._window]
         low, high, _ = self._window
         self.pins = [
             row for row in snapshot.pins if low <= self.prices[row] <= high and row not in barred

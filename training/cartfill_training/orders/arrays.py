@@ -35,7 +35,7 @@ def read_history(database: DuckDBPyConnection) -> History:
     ((most,),) = database.execute("SELECT count(*) FROM numbered").fetchall()
     columns = [np.empty(most, kind) for kind in (np.int32, np.float32, np.float32)]
     sizes, filled = np.zeros(len(orders["key"]) + 1, np.int64), 0
-    batches = database.execute("""
+    batches = database.sql("""
         SELECT number, item_row, sum(quantity)::FLOAT, coalesce(sum(amount), 1)::FLOAT
         FROM numbered GROUP BY number, item_row ORDER BY number, item_row
     """).to_arrow_reader()

@@ -1,0 +1,102 @@
+"""A real server with two workers."""
+
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from helpers import KEY, everything_in, ids, running, wait_for
+from prometheus_client.parser import text_string_to_metric_families
+
+from cartfill.store.models import Store
+
+CART = {"cart": [{"item_id": "hand-grinder"}]}
+
+
+@pytest.fixture
+def server(tmp_path, store):
+    env = {"CARTFILL_SERVER__API_KEY": KEY, "CARTFILL_SERVER__ACCESS_LOG": "true"}
+    with running(tmp_path, "serve", "--store", store, "--workers", 2, env=env) as server:
+        wait_for(lambda: len(workers_that_log(server, "Serving model")) == 2)
+        yield server
+
+
+def workers_that_log(server, words):
+    return {entry["process"] for entry in server.log() if words in entry["message"]}
+
+
+def ask_both_workers(server, request):
+    replies, start = [], len(server.log())
+    with ThreadPoolExecutor(8) as pool:
+        while len({entry["process"] for entry in server.log()[start:]}) < 2:
+            assert len(replies) < 5000
+            replies += pool.map(lambda _: server.ask(json=request).json(), range(16))
+    return replies
+
+
+def republish(folder):
+    store = Store(folder)
+    with store.writing():
+        return store.publish(store.load(store.current().version), lambda: None, keep=2)
+
+
+def test_a_sell_out_reaches_every_worker_and_the_metrics_add_up(server):
+    before = ask_both_workers(server, CART)
+    assert all("grinder-brush" in ids(reply["items"]) for reply in before)
+    update = {"items": [{"item_id": "grinder-brush", "in_stock": False}]}
+    assert server.ask(
+        "/v1/catalog", "PATCH", json=update, headers={"authorization": f"Bearer {KEY}"}
+    ).is_success
+    time.sleep(1)
+    after = ask_both_workers(server, {"cart": [*CART["cart"], {"item_id": "nope"}], "gap": "3.50"})
+    assert not any("grinder-brush" in ids(everything_in(reply)) for reply in after)
+
+    families = text_string_to_metric_families(server.ask("/metrics", "GET").text)
+    values = {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in families
+        for sample in family.samples
+    }
+    assert values["cartfill_request_seconds_count", "/v1/recommendations", "200"] == len(
+        before + after
+    )
+    assert (
+        values["cartfill_unknown_items_total",]
+        == values["cartfill_gaps_total", "closed"]
+        == len(after)
+    )
+    assert values["cartfill_model_age_seconds",] > 0
+    assert {reply["request_id"] for reply in after} <= {
+        entry.get("request_id") for entry in server.log()
+    }
+    assert KEY not in str(server.log())
+
+
+def test_a_new_model_is_swapped_in_and_a_corrupt_one_is_not(server, store):
+    good = republish(store)
+    wait_for(lambda: len(workers_that_log(server, f"Serving model {good}")) == 2)
+    source = Store(store)
+    with source.writing():
+        model = source.load(good)
+        source.publish(
+            model,
+            lambda: (source.models / model.manifest.version / "items.faiss").write_text("x"),
+            1,
+        )
+    wait_for(lambda: len(workers_that_log(server, "corrupt")) == 2)
+    assert {reply["model_version"] for reply in ask_both_workers(server, CART)} == {good}
+
+
+def test_a_request_in_hand_is_finished_on_shutdown(tmp_path, store):
+    with running(tmp_path, "serve", "--store", store) as server:
+        address = "127.0.0.1", int(server.url.rpartition(":")[2])
+        with socket.create_connection(address) as connection:
+            head = "POST /v1/recommendations HTTP/1.1\r\nhost: x\r\ncontent-length: 12\r\nexpect: 100-continue"
+            connection.sendall(f"{head}\r\n\r\n".encode())
+            assert b" 100 " in connection.recv(100)
+            server.process.send_signal(signal.SIGTERM)
+            time.sleep(0.5)
+            connection.sendall(b'{"cart": []}')
+            assert connection.recv(100).startswith(b"HTTP/1.1 200")
+        assert server.process.wait(30) == 0

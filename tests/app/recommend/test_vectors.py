@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from cartfill.recommend.offer import Offer, Window
+from cartfill.recommend.vectors import VectorSearch
+from cartfill.store.model import Model
+from cartfill_training.ranking.index import build_index
+
+
+def search_of(vectors, trained_prices, prices):
+    index, arrays = build_index(vectors, trained_prices)
+    rows = np.arange(len(vectors))
+    offer = Offer(prices, np.ones(len(rows), bool), rows, rows, np.ones(len(rows), np.float32))
+    return VectorSearch(Model(None, [], arrays | {"target_vectors": vectors}, index), offer)
+
+
+@pytest.mark.parametrize("size", [2000, 90_000])
+def test_a_narrow_window_is_searched_exactly_even_after_prices_move(size):
+    random = np.random.default_rng(0)
+    vectors, trained = (
+        random.normal(size=(size, 8)).astype(np.float32),
+        random.integers(1, 100, size),
+    )
+    prices = np.where(random.random(size) < 0.1, random.integers(1, 100, size), trained)
+    inside = np.flatnonzero(prices == 50)
+    best = inside[np.argsort(-vectors[inside] @ vectors[0])[:5]]
+    found = search_of(vectors, trained, prices).nearest(vectors[0], Window(50, 50, 0), 10)
+    assert found[:5].tolist() == best.tolist()
+
+
+def test_padding_is_never_read_as_the_last_item():
+    prices = np.array([5, 9, 9])
+    found = search_of(np.eye(3, dtype=np.float32), prices, prices).nearest(
+        np.ones(3, np.float32), Window(1, 5, 0), 3
+    )
+    assert found.tolist() == [0, -1, -1]

@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+from helpers import quick
+from hypothesis import settings
+
+from cartfill.settings import Settings
+from cartfill_sample import write_shop
+from cartfill_training import train
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shop_files(tmp_path_factory):
+    """The sample shop's orders and catalog."""
+    return write_shop(tmp_path_factory.mktemp("shop"), orders=4000)
+
+
+@pytest.fixture(scope="session")
+def trained_store(tmp_path_factory, shop_files):
+    """The whole recipe, briefly. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("trained") / "store"
+    brief = {"sdne": {"epochs": 30}, "cart_step": {"epochs": 6}, "ranker": {"carts": 4000}}
+    train(*shop_files, folder, Settings(currency="USD", **brief))
+    return folder
+
+
+@pytest.fixture
+def store(tmp_path, trained_store):
+    return shutil.copytree(trained_store, tmp_path / "store")
+
+
+@pytest.fixture
+def small_shop(tmp_path):
+    """Trains on CSV text, by counting alone, and returns the store."""
+
+    def build(orders, catalog=None, **overrides):
+        (tmp_path / "orders.csv").write_text(orders, encoding="utf-8")
+        (tmp_path / "catalog.csv").write_text(catalog or "", encoding="utf-8")
+        files = tmp_path / "orders.csv", catalog and tmp_path / "catalog.csv"
+        train(*files, tmp_path / "small", quick(**overrides))
+        return tmp_path / "small"
+
+    return build

@@ -1,0 +1,124 @@
+"""Small shops, the command line and real servers, for any test."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import pytest
+
+from cartfill.catalog import ItemUpdate
+from cartfill.settings import Settings
+from cartfill.store.models import Store
+from cartfill_training.history import History
+
+COMMAND = [sys.executable, "-m", "cartfill"]
+KEY = "a-key-of-sixteen-characters"
+COUNTING_ONLY = {"sdne": {"enabled": False}, "ranker": {"enabled": False}}
+COUNTING_ONLY_ENV = {"CARTFILL_SDNE__ENABLED": "false", "CARTFILL_RANKER__ENABLED": "false"}
+
+
+def quick(**overrides):
+    """Settings that train in a moment, with no torch."""
+    return Settings(**COUNTING_ONLY | overrides)
+
+
+def needs(found, what):
+    """Skip where a tool is missing, except in CI, which installs them all."""
+    if not found:
+        (pytest.fail if os.environ.get("CARTFILL_TEST_EVERYTHING") else pytest.skip)(
+            f"needs {what}"
+        )
+    return found
+
+
+def history_of(baskets, days=None, spent=None):
+    ids = sorted({item for basket in baskets for item in basket})
+    row_of = {item: row for row, item in enumerate(ids)}
+    items = np.array([row_of[item] for basket in baskets for item in basket], np.int32)
+    ones = np.ones(len(items), np.float32)
+    return History(
+        ids,
+        np.cumsum([0, *map(len, baskets)]),
+        items,
+        ones,
+        ones if spent is None else np.array(spent, np.float32),
+        np.zeros(len(baskets)) if days is None else np.array(days, float),
+        np.arange(len(baskets), dtype=np.uint64),
+    )
+
+
+def patch(store, *items):
+    with Store(store).catalog.writing() as catalog:
+        catalog.patch([ItemUpdate(**item) for item in items])
+
+
+def catalog_of(store):
+    return {item.item_id: item for item in Store(store).catalog.read()[1]}
+
+
+def ids(entries):
+    return [entry["item_id"] for entry in entries]
+
+
+def everything_in(reply):
+    bundled = [item for bundle in reply["bundles"] for item in bundle["items"]]
+    return reply["items"] + reply["partial"] + reply["top_ups"] + bundled
+
+
+def run(*arguments, env=None, **options):
+    command, env = [*COMMAND, *map(str, arguments)], os.environ | (env or {})
+    return subprocess.run(command, capture_output=True, text=True, env=env, **options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, process, url, log):
+        self.process, self.url, self._log = process, url, log
+
+    def ask(self, path="/v1/recommendations", method="POST", **options):
+        """On a new connection, so that requests spread over the workers."""
+        return httpx.request(method, self.url + path, trust_env=False, verify=False, **options)
+
+    def answers(self, path):
+        assert self.process.poll() is None, self._log.read_text()
+        try:
+            return self.ask(path, "GET").status_code == 200
+        except httpx.TransportError:
+            return False
+
+    def log(self):
+        return [json.loads(line) for line in self._log.read_text().splitlines() if line[0] == "{"]
+
+
+@contextmanager
+def running(folder, *arguments, env=None, until="/readyz"):
+    port, log = free_port(), folder / "server.log"
+    command = [*COMMAND, *map(str, arguments), "--port", str(port)]
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, stderr=errors, env=os.environ | (env or {})) as process,
+    ):
+        try:
+            server = Server(process, f"http://127.0.0.1:{port}", log)
+            wait_for(lambda: server.answers(until), 180)
+            yield server
+        finally:
+            process.terminate()

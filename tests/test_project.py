@@ -1,0 +1,68 @@
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import yaml
+from pydantic import BaseModel
+
+from cartfill import load_settings
+from cartfill.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_serving_group_is_a_part_of_the_dependencies():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert set(project["dependency-groups"]["serving"]) < set(project["project"]["dependencies"])
+
+
+def test_serving_loads_no_training_library():
+    code = "import sys, cartfill.cli, cartfill.api.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "faiss" in loaded
+    assert not {"torch", "pandas", "duckdb", "lightgbm"} & set(loaded)
+
+
+def test_the_torch_process_loads_neither_faiss_nor_lightgbm():
+    code = "import sys, cartfill_training.sdne.worker; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "torch" in loaded
+    assert not {"faiss", "lightgbm"} & set(loaded)
+
+
+def test_every_setting_is_documented():
+    text = (ROOT / "docs" / "settings.md").read_text()
+    for name, field in Settings.model_fields.items():
+        is_section = isinstance(field.default, BaseModel)
+        for key in (
+            [f"{name}.{key}" for key in type(field.default).model_fields] if is_section else [name]
+        ):
+            assert f"`{key}`" in text
+
+
+def test_the_settings_in_the_docs_are_valid(tmp_path):
+    blocks = [
+        block for page in DOCS for block in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+    ]
+    assert blocks
+    for block in blocks:
+        (tmp_path / "settings.toml").write_text(block)
+        load_settings(tmp_path / "settings.toml")
+
+
+def test_the_docs_link_to_files_that_exist():
+    for page in DOCS:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_alert_rules_use_metrics_that_exist():
+    source = (ROOT / "app/cartfill/api/metrics.py").read_text()
+    rules = yaml.safe_load((ROOT / "docs/alerts.yml").read_text())["groups"][0]["rules"]
+    names = {name for rule in rules for name in re.findall(r"cartfill_\w+", rule["expr"])}
+    assert names
+    for name in names:
+        assert f'"{re.sub("_(total|bucket|count)$", "", name)}"' in source
