@@ -1,12 +1,12 @@
 import shutil
 
 import pytest
-from helpers import quick
 from hypothesis import settings
 
 from cartfill.settings import Settings
 from cartfill_sample import write_shop
 from cartfill_training import train
+from helpers import quick
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

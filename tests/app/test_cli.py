@@ -2,6 +2,7 @@ import json
 import socket
 
 import pytest
+
 from helpers import COUNTING_ONLY_ENV, catalog_of, ids, run
 
 

@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from helpers import COUNTING_ONLY_ENV, history_of, quick, run
 
 from cartfill import CartfillError
 from cartfill.money import Currency
@@ -10,6 +9,7 @@ from cartfill_training.evaluation.methods import Answer, Question
 from cartfill_training.evaluation.metrics import measure
 from cartfill_training.evaluation.report import write_report
 from cartfill_training.evaluation.trial import evaluate
+from helpers import COUNTING_ONLY_ENV, history_of, quick, run
 
 
 def test_the_metrics_on_a_worked_example():

@@ -6,7 +6,6 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import history_of, ids, quick
 
 from cartfill import Recommender
 from cartfill.money import Currency
@@ -21,6 +20,7 @@ from cartfill_training.evaluation.trial import all_on_offer
 from cartfill_training.pipeline import update
 from cartfill_training.ranking.index import build_index
 from cartfill_training.ranking.trees import tree_arrays
+from helpers import history_of, ids, quick
 
 GROUPS, GROUP_SIZE = 40, 6
 

@@ -47,7 +47,7 @@ def train(
 def train_sample(store: Store, settings: Settings) -> str:
     """Publish the sample shop. Call it while holding the store."""
     # The shop's columns, currency and promotions do not describe the sample.
-    settings = Settings(currency="USD", nightly=settings.nightly, cart_step={"epochs": 15})  # type: ignore[arg-type]
+    settings = Settings(currency="USD", nightly=settings.nightly, cart_step={"epochs": 15})
     with scratch_folder() as folder:
         orders, catalog = write_shop(folder)
         inputs = read_inputs([orders], catalog, settings)

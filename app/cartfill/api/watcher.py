@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from cartfill.api import metrics
 from cartfill.errors import CartfillError
@@ -31,10 +32,8 @@ class Watcher:
 
     def start(self) -> None:
         """Load the model first: while this worker warms up, the others take the requests."""
-        try:
+        with suppress(CartfillError):  # The thread meets the fault again, and logs it.
             self._follow_model()
-        except CartfillError:
-            pass  # The thread meets it again, and logs it.
         for thread in self._threads:
             thread.start()
 

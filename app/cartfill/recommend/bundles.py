@@ -22,7 +22,7 @@ class Terms(NamedTuple):
     most_of_one: int
     per_category: int
     """0 for no cap."""
-    count: int
+    bundles: int
     steps: int
 
 
@@ -56,8 +56,11 @@ def best_bundles(
         merits[at, 0] = np.log(min(chances[places[at]], 0.99))
         merits[at, 1] = np.log(max(several, 0.001))
 
-    bundles, scores = np.zeros((terms.count, terms.most_units, 2), np.int64), np.zeros(terms.count)
-    for found in range(terms.count):
+    bundles, scores = (
+        np.zeros((terms.bundles, terms.most_units, 2), np.int64),
+        np.zeros(terms.bundles),
+    )
+    for found in range(terms.bundles):
         best = -np.inf
         for length in range(1 if terms.most_of_one > 1 else 2, terms.most_units + 1):
             best = _search(

@@ -28,8 +28,8 @@ def orders_together(
             else:
                 high = middle
         if low < starts[source + 1] and items[low] == target:
-            return values[low, EDGE_ORDERS]
-    return np.float32(0)
+            return float(values[low, EDGE_ORDERS])
+    return 0.0
 
 
 @compiled

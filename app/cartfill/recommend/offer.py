@@ -15,7 +15,7 @@ class Window(NamedTuple):
 
     low: int
     high: int
-    count: int
+    size: int
 
 
 class Stock(NamedTuple):

@@ -22,6 +22,9 @@ log = logging.getLogger("cartfill.serving")
 class Recommender:
     """Answers from a store's current model and catalog. Safe to share between threads."""
 
+    _snapshot: Snapshot
+    _revision: int
+
     def __init__(self, store: str | Path | None = None, settings: Settings | None = None) -> None:
         self._settings = settings or Settings()
         self._store = Store(Path(store or self._settings.store))
@@ -78,8 +81,8 @@ class Recommender:
         with self._refreshing:
             # The catalog may have moved on while the model was loading.
             revision, changed = self._store.catalog.read(revision)
-            self._snapshot: Snapshot = snapshot.updated(changed) if changed else snapshot
-            self._revision: int = revision
+            self._snapshot = snapshot.updated(changed) if changed else snapshot
+            self._revision = revision
 
 
 def _warm(snapshot: Snapshot) -> None:

@@ -56,7 +56,7 @@ class Scorer:
         `cart` holds distinct trained items.
         """
         query = cart_query(self._encoder, cart)
-        wanted = max((window.count for window in windows), default=0) // 2 + min(len(cart), 16)
+        wanted = max((window.size for window in windows), default=0) // 2 + min(len(cart), 16)
         nearest = np.full((len(windows), wanted), -1)
         # An empty cart's query would return arbitrary items.
         if self._search and len(cart):

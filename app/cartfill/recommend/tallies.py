@@ -10,7 +10,6 @@ from cartfill.recommend.tables import (
     EDGE_ORDERS,
     EDGE_RECENT,
     EDGE_WEIGHT,
-    ORDERS,
     RECENT_DEGREE,
     SALES,
     Tables,

@@ -57,10 +57,7 @@ class VectorSearch:
         """`count` rows, best first, padded with -1. Some may be out of stock."""
         low, high, _ = window
         start, stop = self._prices.searchsorted(low), self._prices.searchsorted(high + 1)
-        if start == stop:
-            rows = np.full(count, -1)
-        else:
-            rows = self._rows[self._search(query, int(start), int(stop), count)]
+        rows = self._rows[self._search(query, int(start), int(stop), count)]
         if not len(self._moved):
             return rows
         prices = self._moved_prices
@@ -68,6 +65,8 @@ class VectorSearch:
         return self._merged(query, rows, moved, window)
 
     def _search(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
+        if start >= stop:
+            return np.full(count, -1)
         # The limit on threads holds only for the thread that sets it.
         faiss.omp_set_num_threads(1)
         selector = faiss.IDSelectorRange(start, stop, True)

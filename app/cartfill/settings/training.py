@@ -61,7 +61,9 @@ class SdneSettings(Section):
     """Off, a shop's model has no embedding, cart step or FAISS candidates."""
     preset: Literal["sparse", "paper"] = "sparse"
     """`paper` changes the defaults below to the method as published."""
-    layers: Annotated[list[Annotated[int, Field(ge=1, le=4096)]], Field(min_length=1)] = [128, 64]
+    layers: Annotated[list[Annotated[int, Field(ge=1, le=4096)]], Field(min_length=1)] = Field(
+        default=[128, 64]
+    )
     """The encoder's widths. The last is the embedding's dimension."""
     activation: Literal["tanh", "sigmoid"] = "tanh"
     """`tanh` has a linear output layer; `sigmoid` is used in every layer."""

@@ -6,10 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import KEY, everything_in, ids, running, wait_for
 from prometheus_client.parser import text_string_to_metric_families
 
 from cartfill.store.models import Store
+from helpers import KEY, everything_in, ids, running, wait_for
 
 CART = {"cart": [{"item_id": "hand-grinder"}]}
 

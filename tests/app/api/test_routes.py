@@ -3,11 +3,11 @@ import json
 import pytest
 import schemathesis
 from fastapi.testclient import TestClient
-from helpers import KEY, catalog_of, ids, quick
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cartfill.api.app import create_app
+from helpers import KEY, catalog_of, ids, quick
 
 AUTHORISED = {"authorization": f"Bearer {KEY}"}
 SHOP = "https://shop.example"

@@ -7,7 +7,6 @@ from math import prod
 
 import numpy as np
 import pytest
-from helpers import everything_in, history_of, ids, quick
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +17,7 @@ from cartfill.recommend.bundles import Terms, best_bundles
 from cartfill.recommend.request import CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.fitting import fit_model
+from helpers import everything_in, history_of, ids, quick
 
 # The last two were never sold.
 NAMES = list("abcdefghijkl")

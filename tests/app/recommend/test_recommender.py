@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from helpers import catalog_of, everything_in, ids, patch, quick
 
 from cartfill import CartfillError, Recommender, RequestError
+from helpers import catalog_of, everything_in, ids, patch, quick
 
 BEANS = "coffee-beans-250-g-house-blend"
 
@@ -124,7 +124,7 @@ def test_stock_prices_and_new_items_take_effect_on_refresh(store):
     )
     recommender.refresh()
     assert set(ids(recommender.recommend(["hand-grinder"], gap="777")["items"])) == {BEANS, "new"}
-    companions = ids(recommender.companions("hand-grinder")["items"])
+    companions = ids(recommender.companions("hand-grinder", 20)["items"])
     assert "grinder-brush" not in companions
     assert "new" in companions
     assert "hand-grinder" in ids(recommender.companions("new")["items"])

@@ -1,10 +1,10 @@
 from decimal import Decimal
 
 import pytest
-from helpers import catalog_of, patch
 
 from cartfill.catalog import DerivedItem, ItemUpdate
 from cartfill.store.models import Store
+from helpers import catalog_of, patch
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import catalog_of, ids, patch, quick
 
 from cartfill import CartfillError, Recommender
 from cartfill.store.models import Store, StoreBusyError
 from cartfill_training import train
 from cartfill_training.pipeline import update
+from helpers import catalog_of, ids, patch, quick
 
 ORDERS = "order_id,item_id,unit_price\n1,a,1\n1,b,2\n"
 

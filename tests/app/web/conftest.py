@@ -1,8 +1,9 @@
 import shutil
 
 import pytest
-from helpers import needs, patch, running
 from playwright.sync_api import sync_playwright
+
+from helpers import needs, patch, running
 
 SETTINGS = """
 [server]
@@ -58,7 +59,7 @@ def shop_page(page, demo):
 
     def visit(attributes, before=""):
         tag = f'<script src="{demo.url}/widget.js" {attributes} defer></script>'
-        body = f'<!doctype html><html lang="en"><meta charset="utf-8">{before}{tag}'
+        body = f'<!doctype html><html lang="en"><meta charset="utf-8"><body>{before}{tag}'
         page.route("**/shop", lambda route: route.fulfill(body=body, content_type="text/html"))
         page.goto(f"{demo.url}/shop")
         return page.locator("cart-fill")

@@ -3,10 +3,10 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import needs
 from playwright.sync_api import expect
 
 from cartfill.api.pages import WEB
+from helpers import needs
 
 AXE = Path(__file__).with_name("node_modules") / "axe-core" / "axe.min.js"
 expect.set_options(timeout=20_000)

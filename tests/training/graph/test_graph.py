@@ -3,10 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import history_of, needs
 
 from cartfill.settings import Settings
 from cartfill_training.graph.pairs import build_graph
+from helpers import history_of, needs
 
 
 def weights(history, **graph):

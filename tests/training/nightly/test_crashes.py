@@ -8,21 +8,25 @@ import tempfile
 
 import pandas as pd
 import pytest
-from helpers import COUNTING_ONLY_ENV, catalog_of, ids, quick
 
 from cartfill import Recommender
 from cartfill.store.models import Store
 from cartfill_training import train
 from cartfill_training.nightly.night import Night
+from helpers import COUNTING_ONLY_ENV, catalog_of, ids, quick
 
-# Runs the real command, and calls `act` when it enters the named function.
+# Runs the real command, and kills it or stops its files from growing as it enters a function.
 STRIKING = """
 import os, pkgutil, resource, signal, sys
 from cartfill.cli import main
 owner, _, name = sys.argv.pop(1).rpartition(".")
 owner, act = pkgutil.resolve_name(owner), sys.argv.pop(1)
 original = getattr(owner, name)
+# The catalog is first written to a copy, as a rehearsal.
+spared = [1] if name == "import_items" else []
 def struck(*arguments, **options):
+    if spared and spared.pop():
+        return original(*arguments, **options)
     if act == "kill":
         os.kill(os.getpid(), signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

@@ -5,12 +5,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import COUNTING_ONLY_ENV, catalog_of, quick, run
 
 from cartfill import Recommender
 from cartfill.store.models import Store
 from cartfill_training import fitting, train
 from cartfill_training.nightly.night import Night
+from helpers import COUNTING_ONLY_ENV, catalog_of, quick, run
 
 
 @pytest.fixture

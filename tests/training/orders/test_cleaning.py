@@ -2,12 +2,12 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
-from helpers import catalog_of
 
 from cartfill import CartfillError, Recommender
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.orders.non_products import judge
 from cartfill_training.orders.statuses import reason_of_status
+from helpers import catalog_of
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
-from sales import LINES, MAY, assert_clean, table
 
 from cartfill import CartfillError
+from sales import LINES, MAY, assert_clean, table
 
 LOST = ("503", "7", "Crème pot", 1, 9, MAY)
 
@@ -86,7 +86,8 @@ def test_amazon_is_unquoted_and_states_line_totals(inspect):
 
 def test_taobao(inspect):
     rows = [
-        f'="9000000000000{order}","{sku}","{quantity}","{price}","{"交易关闭" if order == "503" else "交易成功"}","null",'
+        f'="9000000000000{order}","{sku}","{quantity}","{price}",'
+        f'"{"交易关闭" if order == "503" else "交易成功"}","null",'
         for order, sku, _, quantity, price, _ in [*LINES, LOST]
     ]
     assert_clean(

@@ -2,9 +2,9 @@ import gzip
 from datetime import UTC, timedelta, timezone
 
 import pytest
-from sales import HEADER, assert_clean, saved
 
 from cartfill import CartfillError
+from sales import HEADER, assert_clean, saved
 
 
 def german(price):

@@ -5,12 +5,12 @@ import openpyxl
 import pandas as pd
 import pytest
 import sqlalchemy
-from helpers import needs
-from sales import HEADER, LINES, assert_clean, table
 
 from cartfill import CartfillError
 from cartfill.settings import Settings
 from cartfill_training.orders.reading import inspect_orders, read_orders
+from helpers import needs
+from sales import HEADER, LINES, assert_clean, table
 
 FRAME = pd.DataFrame(LINES, columns=HEADER).astype({"unit_price": float})
 

@@ -3,12 +3,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from helpers import run
 
 from cartfill import CartfillError
 from cartfill.settings import Settings
 from cartfill_training import Embedding
 from cartfill_training.embedding.edges import read_edges
+from helpers import run
 
 CLIQUES = [(f"{group}{a}", f"{group}{b}") for group in "wxyz" for a, b in combinations(range(6), 2)]
 SMALL = {"layers": [16, 8], "epochs": 200}

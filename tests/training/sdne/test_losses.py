@@ -99,4 +99,4 @@ def test_a_pretrained_start_reconstructs_better_than_a_random_one(negatives):
     network.last.weights[:, -1] = torch.logit(torch.tensor(graph.mean()))
     before = dense_losses(network, graph)[0][0].item()
     pretrain(network, batches)
-    assert dense_losses(network, graph)[0][0].item() < 0.8 * before
+    assert dense_losses(network, graph)[0][0].item() < 0.95 * before

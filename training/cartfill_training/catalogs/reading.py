@@ -74,7 +74,7 @@ def read_catalog(path: Path, settings: Settings) -> CatalogUpdates:
 
 
 def _read_rows(path: Path, settings: Settings) -> tuple[Table, list[Row]]:
-    chosen: dict[str, str] = {**settings.catalog.columns}
+    chosen = settings.catalog.columns
     with scratch_database(settings) as (database, folder):
         recognise = partial(likeness, CATALOG_LAYOUTS, chosen)
         table = open_file(path, Reading(database, folder, settings.catalog, "catalog", recognise))
@@ -84,7 +84,7 @@ def _read_rows(path: Path, settings: Settings) -> tuple[Table, list[Row]]:
             raise CartfillError(
                 f"{path} has no item_id column; name yours in catalog.columns.item_id"
             )
-        cells = ", ".join(map(cell, places.values()))
+        cells = ", ".join(cell(place, field != "item_id") for field, place in places.items())
         try:
             fetched = database.execute(f"SELECT row, torn, {cells} FROM ({table.query})").fetchall()
         except (duckdb.InvalidInputException, duckdb.ConversionException):

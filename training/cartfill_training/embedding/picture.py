@@ -51,9 +51,10 @@ def draw_map(vectors: np.ndarray, labels: Sequence[str | None], path: Path, seed
     axes = figure.subplots()
     axes.set_axis_off()
     size = np.clip(20_000 / len(rows), 5, 40)
-    axes.scatter(*points[~np.isin(shown, common)].T, s=size, color="0.7", linewidths=0)
+    xs, ys, is_grey = points[:, 0], points[:, 1], ~np.isin(shown, common)
+    axes.scatter(xs[is_grey], ys[is_grey], s=size, color="0.7", linewidths=0)
     dots = [
-        axes.scatter(*points[shown == label].T, s=size, color=colour, linewidths=0)
+        axes.scatter(xs[shown == label], ys[shown == label], s=size, color=colour, linewidths=0)
         for label, colour in zip(common, palette, strict=False)
     ]
     if dots:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,14 @@ import scipy.sparse as sp
 from cartfill.recommend.tables import EDGE_WEIGHT
 from cartfill.settings import Settings
 from cartfill.settings.training import GraphSettings
-from cartfill_training.database import quoted, scratch_database
+from cartfill_training.database import megabytes, quoted, scratch_database
 from cartfill_training.history import History
 
 _RECENT_HALF_LIFE = 21
 _ORDERS_PER_FILE = 1_000_000
 # Weights are summed as whole numbers, so the result does not depend on threads or engine.
 _UNIT = 2**30
+_BYTES_PER_PAIR = 200
 
 # Runs on DuckDB and on Spark. A pair weighs the product of its two lines' factors.
 PAIRS_QUERY = """
@@ -30,6 +32,7 @@ PAIRS_QUERY = """
                 CAST(sum(CAST(ceil(a.recent * b.recent * {unit}) AS BIGINT)) AS BIGINT) AS recent,
                 count(*) AS orders
             FROM lines AS a JOIN lines AS b ON a.basket = b.basket AND a.item <> b.item
+            WHERE a.item % {slices} = {slice}
             GROUP BY a.item, b.item
         ) AS pairs
     ) AS ranked WHERE place <= {neighbours}
@@ -52,7 +55,7 @@ class Graph:
 
 
 def build_graph(history: History, settings: Settings) -> Graph:
-    query = PAIRS_QUERY.format(unit=_UNIT, neighbours=settings.graph.neighbours)
+    query = partial(PAIRS_QUERY.format, unit=_UNIT, neighbours=settings.graph.neighbours)
     size = len(history.item_ids)
     degrees = np.zeros((size, 2))
     with scratch_database(settings) as (database, folder):
@@ -64,16 +67,26 @@ def build_graph(history: History, settings: Settings) -> Graph:
         if settings.engine == "spark":
             from cartfill_training.graph.spark import run_on_spark
 
-            run_on_spark(query, lines, edges, settings.spark)
+            run_on_spark(query(slices=1, slice=0), lines, edges, settings.spark)
         else:
             edges.mkdir()
             database.execute(f"""
                 SET preserve_insertion_order = false;
                 CREATE VIEW lines AS FROM read_parquet({quoted(lines / "*.parquet")});
-                COPY ({query}) TO {quoted(edges / "edges.parquet")}
             """)
+            slices = _slices(history, settings)
+            for part in range(slices):
+                target = quoted(edges / f"{part}.parquet")
+                database.execute(f"COPY ({query(slices=slices, slice=part)}) TO {target}")
         database.close()
         return _read_edges(edges, degrees.astype(np.float32))
+
+
+def _slices(history: History, settings: Settings) -> int:
+    """DuckDB spills, but fails on groups far past its limit. So it takes some items at a time."""
+    pairs = int(history.sizes @ np.minimum(history.sizes - 1, settings.graph.largest_group))
+    distinct = min(pairs, len(history.item_ids) ** 2)
+    return 1 + distinct * _BYTES_PER_PAIR // (megabytes(settings.memory_limit) * 10**6)
 
 
 def _weighted_lines(

@@ -18,11 +18,15 @@ def read_history(database: DuckDBPyConnection) -> History:
     database.execute("""
         CREATE TABLE orders AS
         SELECT key, seconds, row_number() OVER (ORDER BY seconds NULLS FIRST, place, key) - 1 AS number
-        FROM (SELECT key, min(seconds) AS seconds, min(source::BIGINT << 40 | row) AS place FROM sales GROUP BY key);
+        FROM (
+            SELECT key, min(seconds) AS seconds, min(source::BIGINT << 40 | row) AS place
+            FROM sales GROUP BY key
+        );
         CREATE TABLE item_rows AS
         SELECT item, (row_number() OVER (ORDER BY item) - 1)::INTEGER AS item_row FROM sales GROUP BY item;
         CREATE TABLE numbered AS
-        SELECT number, item_row, quantity, unit_price, amount FROM sales JOIN orders USING (key) JOIN item_rows USING (item)
+        SELECT number, item_row, quantity, unit_price, amount
+        FROM sales JOIN orders USING (key) JOIN item_rows USING (item)
     """)
     orders = database.execute(f"""
         SELECT key, coalesce(seconds, (SELECT min(seconds) FROM orders), 0) / {_DAY} AS days

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from babel.numbers import is_currency
 from duckdb import DuckDBPyConnection
 
 from cartfill.errors import CartfillError
-from babel.numbers import is_currency
 from cartfill.settings import Settings
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.orders.loading import Loaded

@@ -16,7 +16,7 @@ from cartfill_training.tables.layout import chosen_places
 from cartfill_training.tables.table import Table, cell, plain
 
 _TEXTS = """order_id item_id other_id name category quantity price cancelled_units refunded_units
-    ordered_at updated_at status line_status cancelled_at currency parent kind""".split()  # noqa: SIM905
+    ordered_at updated_at status line_status cancelled_at currency parent kind""".split()
 _VITAL = ("order_id", "item_id", "quantity", "unit_price", "line_total", "ordered_at")
 RAW_TABLE = f"""CREATE TABLE raw (source INTEGER, row BIGINT, torn INTEGER, is_heading BOOLEAN,
     customer UBIGINT, {", ".join(f"{name} VARCHAR" for name in _TEXTS)})"""
@@ -45,12 +45,14 @@ def load(
         raise CartfillError(
             f"{table.name} is a {layout.name}, with no item columns; {layout.instead}"
         )
-    places = chosen_places(layout, table, {**settings.columns}, "orders")
+    places = chosen_places(layout, table, settings.columns, "orders")
     if "line_total" in settings.columns and "unit_price" not in settings.columns:
         places.pop("unit_price" if "line_total" in places else "", None)
     if "unit_price" in places:
         places.pop("line_total", None)
-    fields = {field: cell(place) for field, place in places.items()}
+    # In a plain table, NULL may be an item's id.
+    literal = "item_id" if layout.name == "plain" else None
+    fields = {field: cell(place, field != literal) for field, place in places.items()}
     fields |= _numbered_fields(layout, table.header)
     _require_columns(table, fields)
     has_totals = settings.prices == "line_total" if settings.prices else "line_total" in fields

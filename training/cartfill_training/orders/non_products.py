@@ -11,20 +11,20 @@ Verdict = Literal["product", "suspect", "not_a_product"]
 
 _ALWAYS_CHARGES = set(
     """fee fees postage commission surcharge adjustment adjustments gratuity versandkosten porto
-    gebühr zuschlag gutschein geschenkgutschein verzendkosten 运费 邮费 补差价 补邮费""".split()  # noqa: SIM905
+    gebühr zuschlag gutschein geschenkgutschein verzendkosten 运费 邮费 补差价 补邮费""".split()
 )
 _CHARGES = _ALWAYS_CHARGES | set(
     """shipping delivery carriage freight courier handling packing charge charges discount
     discounts coupon voucher rebate refund adjust debt manual samples tip donation tax vat gst duty
     duties insurance rounding deposit payment credit versand rabatt pfand livraison frais remise
-    envío envio descuento""".split()  # noqa: SIM905
+    envío envio descuento""".split()
 )
 _QUALIFIERS = set(
     """and of on for to the de p standard express expedited priority economy free flat rate next
     same day overnight ground international domestic local home extra additional special tracked
     first second class st nd upgrade cost costs service services protection bank card cash cod
     order item sales store import customs bad price balance promo promotional code member staff
-    loyalty dhl ups usps fedex dpd gls uk eu us port misc custom amount late small""".split()  # noqa: SIM905
+    loyalty dhl ups usps fedex dpd gls uk eu us port misc custom amount late small""".split()
 )
 _GIFT_CARD = re.compile(r"\b(e ?)?gift ?(card|voucher|certificate)s?\b|\bcarte cadeau\b|礼品卡")
 _HOLDS_ONE = re.compile(r"\b(holder|box|envelope|wallet|tin|sleeve|case|pouch|bag|set|pack)s?\b")

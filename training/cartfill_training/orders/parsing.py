@@ -85,7 +85,8 @@ def parse_lines(
     for number, broken, total in counts:
         table = sources[number].table
         first = database.execute(
-            "SELECT DISTINCT ON (row) row, fault FROM lines WHERE source = ? AND reason = 'broken' ORDER BY row LIMIT ?",
+            """SELECT DISTINCT ON (row) row, fault FROM lines
+                WHERE source = ? AND reason = 'broken' ORDER BY row LIMIT ?""",
             [number, _BROKEN_SHOWN],
         ).fetchall()
         lines = table.lines_of([row for row, _ in first])

@@ -56,7 +56,7 @@ def _cleaned(
 ) -> Iterator[tuple[DuckDBPyConnection, list[Loaded], Currency, list[str]]]:
     options = settings.orders
     with scratch_database(settings) as (database, folder):
-        recognise = partial(likeness, ORDER_LAYOUTS, {**options.columns})
+        recognise = partial(likeness, ORDER_LAYOUTS, options.columns)
         tables = open_tables(sources, Reading(database, folder, options, "orders", recognise))
         database.execute(RAW_TABLE)
         loaded = [load(database, number, table, options) for number, table in enumerate(tables)]

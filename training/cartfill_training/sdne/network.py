@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,6 +27,10 @@ class Batch:
 
 
 class Autoencoder(nn.Module):
+    # torch's annotations lose the type of a ModuleList's layers.
+    encoder: Any
+    decoder: Any
+
     def __init__(self, size: int, settings: SdneSettings, device: torch.device) -> None:
         super().__init__()
         self.size, self.settings, self.device = size, settings, device

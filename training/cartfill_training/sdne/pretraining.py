@@ -94,7 +94,7 @@ def _contrast(visible: Tensor, up: nn.Linear, visible_bias: Tensor) -> None:
 def _rewrite_for_tanh(network: Autoencoder) -> None:
     """The same hidden states in tanh units, by sigmoid(z) = (tanh(z / 2) + 1) / 2."""
     network.first.weights /= 2
-    network.first_bias /= 2
+    network.first_bias.div_(2)
     for layer in (*network.encoder, *network.decoder):
         layer.bias.add_(layer.weight.sum(dim=1) / 2).div_(2)
         layer.weight.div_(4)

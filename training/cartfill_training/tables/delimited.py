@@ -70,7 +70,7 @@ def read_delimited(path: Path, reading: Reading) -> Table:
 
     def lines_of(rows: Sequence[int]) -> Iterator[int]:
         with open_text(path, reading) as file:
-            style = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+            style: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
             reader = csv.reader(islice(file, skipped, None), delimiter=separator, quoting=style)
             row = ended = 0
             for record in reader:

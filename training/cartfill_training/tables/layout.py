@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cartfill.errors import CartfillError
 from cartfill_training.tables.table import Table, plain
@@ -31,14 +32,14 @@ class Layout:
         return {field: places[0] for field, places in found.items() if places}
 
 
-def likeness(layouts: Sequence[Layout], chosen: Mapping[str, str], row: Sequence[str]) -> int:
+def likeness(layouts: Sequence[Layout], chosen: Mapping[Any, str], row: Sequence[str]) -> int:
     """How many of a row's cells are known headings."""
     named = {plain(heading) for heading in chosen.values() if heading} & set(map(plain, row))
     return len(named) + max(len(layout.places(row)) for layout in layouts if layout.fits(row))
 
 
 def chosen_places(
-    layout: Layout, table: Table, chosen: Mapping[str, str], section: str
+    layout: Layout, table: Table, chosen: Mapping[Any, str], section: str
 ) -> dict[str, int]:
     """The layout's columns, overruled by the settings."""
     headings, stated = [plain(heading) for heading in table.header], {}

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from cartfill_training.tables.columnar import read_frame, read_parquet
 from cartfill_training.tables.delimited import read_delimited
 from cartfill_training.tables.table import Reading, Table
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 _READERS: dict[str, Callable[[Path, Reading], Table]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat"), read_delimited),

@@ -44,8 +44,9 @@ def plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", heading).casefold())
 
 
-def cell(place: int) -> str:
+def cell(place: int, may_say_null: bool = True) -> str:
     """SQL for a cell's text without padding or a spreadsheet's ="..." guard. NULL when empty."""
     text = f"trim(c{place}, ' \t\r\n\u00a0')"
     unguarded = f"""CASE WHEN {text} LIKE '="%"' THEN {text}[3:-2] ELSE {text} END"""
-    return f"nullif(nullif({unguarded}, ''), 'null')"
+    filled = f"nullif({unguarded}, '')"
+    return f"nullif(nullif({filled}, 'null'), 'NULL')" if may_say_null else filled

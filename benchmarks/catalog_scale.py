@@ -1,0 +1,125 @@
+"""A request's cost, FAISS's recall and the workers' memory, at 100,000 and 1,000,000 items.
+
+Usage: catalog_scale.py STORE. The shops are generated, and trained briefly. They borrow STORE's
+trees, which cost the same on any shop.
+"""
+
+import sys
+import time
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from cartfill.catalog import DerivedItem, Item
+from cartfill.money import Currency
+from cartfill.recommend.offer import Window
+from cartfill.recommend.shelf import Shelf
+from cartfill.recommend.tables import CartEncoder, Trees, gather
+from cartfill.recommend.vectors import VectorSearch, cart_query
+from cartfill.settings import Settings
+from cartfill.store.models import Store
+from cartfill_training.fitting import fit_model
+from cartfill_training.history import History
+from common import in_new_process, row
+from generated import LINES_PER_ORDER, order_items
+from load import CARTFILL, real_carts, results_of, serving, start_wrk, workers_memory
+
+BRIEF = Settings(
+    memory_limit="4GB",
+    ranker={"enabled": False},
+    walks={"per_node": 2},
+    sdne={"epochs": 1},
+    cart_step={"epochs": 1},
+)
+
+
+def build(store: Store, lender: Store, size: int) -> None:
+    random = np.random.default_rng(0)
+    items = order_items(size // 2, size, random).ravel().astype(np.int32)
+    orders, ones = np.arange(size // 2), np.ones(len(items), np.float32)
+    names, starts = (
+        [f"item-{row}" for row in range(size)],
+        np.arange(len(orders) + 1) * LINES_PER_ORDER,
+    )
+    history = History(
+        names,
+        starts,
+        items,
+        ones,
+        ones,
+        20_000 + 365 * orders / len(orders),
+        orders.astype(np.uint64),
+    )
+    prices = [
+        Decimal(cents).scaleb(-2)
+        for cents in random.lognormal(7, 1, size).astype(int).clip(1).tolist()
+    ]
+    model = fit_model(history, list(map(Item, names, prices)), Currency.of(None), BRIEF)
+    model.arrays |= gather(Trees, lender.load(lender.current().version).arrays)._asdict()
+
+    def write_catalog() -> None:
+        with store.catalog.writing() as catalog:
+            catalog.derive(
+                (DerivedItem(*pair, None, None, False) for pair in zip(names, prices, strict=True)),
+                offer=True,
+            )
+
+    with store.writing():
+        store.publish(model, write_catalog, keep=1)
+
+
+def recalls(store: Store) -> list[float]:
+    """Recall@50 where the window admits 1%, 10% and all of the items."""
+    model = store.load(store.current().version)
+    shelf = Shelf(model, Currency.of(None)).updated(store.catalog.read()[1])
+    search, encoder, found = (
+        VectorSearch(model, shelf.offer()),
+        gather(CartEncoder, model.arrays),
+        [],
+    )
+    for at, cart in enumerate(real_carts(store)[:60]):
+        query = cart_query(encoder, np.array([shelf.row_of[line["item_id"]] for line in cart]))
+        scores = model.arrays["target_vectors"] @ query
+        for share in (0.01, 0.1, 1):
+            low, high = np.quantile(
+                shelf.prices, (1 - share) * at / 60 + np.array([0, share])
+            ).astype(int)
+            inside = np.flatnonzero((low <= shelf.prices) & (shelf.prices <= high))
+            least = np.partition(scores[inside], -50)[-50]
+            rows = search.nearest(query, Window(low, high, 0), 50)
+            found.append((scores[rows[rows >= 0]] >= least).sum() / 50)
+    return np.reshape(found, (-1, 3)).mean(axis=0).tolist()
+
+
+def measure(store: Store, folder: Path) -> None:
+    plain = [{"cart": cart} for cart in real_carts(store)]
+    with_gaps = [body | {"gap": f"{5 + at % 40}.40"} for at, body in enumerate(plain)]
+    with serving(*CARTFILL, "serve", "--store", store.root) as (port, _):
+        rates = [
+            results_of(start_wrk(port, "/v1/recommendations", bodies, 5, folder))[0]
+            for bodies in (plain, with_gaps)
+        ]
+    row("  ms a request: no gap, gap", *(1000 / rate for rate in rates))
+    row("  recall@50 at 1%, 10%, 100%", *recalls(store))
+    with serving(*CARTFILL, "serve", "--store", store.root, "--workers", 2) as (port, server):
+        time.sleep(3)
+        results_of(start_wrk(port, "/v1/recommendations", with_gaps, 5, folder))
+        row(
+            "  MB a worker: shared, own",
+            workers_memory(server, "Shared_Clean"),
+            workers_memory(server, "Anonymous"),
+        )
+
+
+if __name__ == "__main__":
+    for size in (10**5, 10**6):
+        with TemporaryDirectory() as name:
+            store = Store(Path(name, "store"))
+            in_new_process(build, store, Store(Path(sys.argv[1])), size)
+            row(
+                f"{size:,} items; MB of model",
+                sum(path.stat().st_size for path in store.models.glob("*/*")) // 10**6,
+            )
+            measure(store, Path(name))

@@ -1,0 +1,90 @@
+"""Real servers on loopback, and wrk."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+
+from cartfill.store.models import Store
+from cartfill_training.history import History
+from cartfill_training.ranking.carts import draw_cases
+
+CARTFILL = [sys.executable, "-m", "cartfill"]
+_REPLAY = """
+local requests, at = {}, 0
+function init(args)
+  for body in io.lines(args[1]) do
+    requests[#requests + 1] = wrk.format("POST", nil, {["content-type"] = "application/json"}, body)
+  end
+end
+function request() at = at % #requests + 1; return requests[at] end
+"""
+
+
+def call(port: int, method: str, path: str, body: Any = None, **headers: str) -> Any:
+    connection = HTTPConnection("127.0.0.1", port, timeout=30)
+    connection.request(method, path, body and json.dumps(body), headers)
+    response = connection.getresponse()
+    if response.status != 200:
+        raise ConnectionError(f"{response.status} from {path}")
+    return json.load(response)
+
+
+@contextmanager
+def serving(*command: object) -> Iterator[tuple[int, subprocess.Popen]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen(
+        [*map(str, command), "--port", str(port)], stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            while server.poll() is None:
+                time.sleep(0.3)
+                with suppress(ConnectionError):
+                    call(port, "GET", "/readyz")
+                    break
+            yield port, server
+        finally:
+            server.terminate()
+
+
+def real_carts(store: Store) -> list[list[dict[str, str]]]:
+    history = History.of_model(store.load(store.current().version))
+    cases = draw_cases(history.span(len(history) * 9 // 10, len(history)), 2000, 2, 0)
+    return [[{"item_id": history.item_ids[row]} for row in case.cart] for case in cases]
+
+
+def start_wrk(
+    port: int, path: str, bodies: list[Any], seconds: int, folder: Path
+) -> subprocess.Popen:
+    (folder / "replay.lua").write_text(_REPLAY)
+    (folder / "bodies").write_text("\n".join(map(json.dumps, bodies)))
+    options = ["-t1", "-c8", f"-d{seconds}s", "-s", folder / "replay.lua"]
+    command = ["wrk", *options, f"http://127.0.0.1:{port}{path}", "--", folder / "bodies"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def results_of(wrk: subprocess.Popen) -> tuple[float, int, int]:
+    """Requests a second, requests, and failures."""
+    text = wrk.communicate()[0]
+    failures = re.findall(r"(?:responses:|connect|read|write|timeout) (\d+)", text)
+    rate, count = (
+        re.findall(r"Requests/sec:\s+(\S+)", text)[0],
+        re.findall(r"(\d+) requests in", text)[0],
+    )
+    return float(rate), int(count), sum(map(int, failures))
+
+
+def workers_memory(server: subprocess.Popen, field: str) -> list[float]:
+    """A field of each worker's smaps_rollup, in megabytes."""
+    children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    workers = [pid for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()]
+    texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in workers]
+    return [round(int(re.findall(rf"^{field}:\s+(\d+)", text, re.M)[0]) / 1000) for text in texts]

@@ -1,0 +1,42 @@
+"""A million nodes and ten million edges, beside a tenth of that."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from cartfill.settings.training import SdneSettings
+from common import in_new_process, peak_gb, random_graph, row, timed
+
+
+def epoch_seconds(nodes: int) -> float:
+    from cartfill_training.sdne.encoder import training_inputs
+    from cartfill_training.sdne.fitting import Trainer
+
+    graph, settings = random_graph(nodes, 10 * nodes), SdneSettings(epochs=3)
+    trainer = Trainer(*training_inputs(graph, graph, settings), settings, 0)
+    return float(np.median([timed(trainer.run_epoch)[0] for _ in range(3 if nodes < 10**6 else 1)]))
+
+
+def write_edges(path: Path) -> None:
+    upper = sp.triu(random_graph(10**6, 10**7))
+    pd.DataFrame({"a": upper.row, "b": upper.col, "w": upper.data}).to_csv(
+        path, sep=" ", header=False, index=False
+    )
+
+
+def embed(path: Path) -> tuple[float, float]:
+    from cartfill_training import Embedding
+
+    return timed(lambda: Embedding.fit(path).save(path.with_suffix(".npz")))[0], peak_gb()
+
+
+if __name__ == "__main__":
+    small, large = (in_new_process(epoch_seconds, nodes) for nodes in (10**5, 10**6))
+    row("Seconds an epoch at 100,000 nodes", small, "at 1,000,000", large, "ratio", large / small)
+    with TemporaryDirectory() as folder:
+        in_new_process(write_edges, Path(folder, "edges"))
+        seconds, peak = in_new_process(embed, Path(folder, "edges"))
+    row("From the file to saved vectors, seconds", seconds, "peak GB of both processes", peak)

@@ -1,0 +1,41 @@
+# Put order exports in ./orders, and settings in ./cartfill.toml.
+# Until there are orders, the invented sample shop is served.
+x-common: &common
+  init: true
+  restart: unless-stopped
+  volumes:
+    - store:/store
+    - ./orders:/orders:ro
+    - ./cartfill.toml:/cartfill.toml:ro
+
+services:
+  api:
+    <<: *common
+    build: { context: ., target: serving }
+    volumes:
+      - store:/store
+      - ./cartfill.toml:/cartfill.toml:ro
+    environment:
+      CARTFILL_CONFIG: /cartfill.toml
+      CARTFILL_SERVER__API_KEY: ${CARTFILL_SERVER__API_KEY:-}
+    ports: ["127.0.0.1:8000:8000"]
+    stop_grace_period: 15s
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
+      interval: 15s
+      start_period: 15m
+
+  nightly:
+    <<: *common
+    build: { context: ., target: training }
+    environment:
+      CARTFILL_CONFIG: /cartfill.toml
+    command: [nightly, /orders, --sample-if-empty]
+    healthcheck:
+      # Healthy while a night has ended within the last 26 hours.
+      test: [CMD-SHELL, "find /store/reports -name '*.json' -mmin -1560 | grep -q ."]
+      interval: 5m
+      start_period: 1h
+
+volumes:
+  store:
