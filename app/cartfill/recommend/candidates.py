@@ -23,7 +23,7 @@ def promise(facts: np.ndarray, tallies: np.ndarray, item: int, cart_size: int) -
     sales = facts[item, SALES_14_DAYS]
     paired = tallies[item, SUPPORTED_SUM] + 0.05 * tallies[item, WALK_SUM]
     named = 0.1 * tallies[item, NAMESAKE] * np.sqrt(sales)
-    return (paired + named) / max(cart_size, 1) + 0.1 * tallies[item, ORDERS_BROAD] + 0.02 * sales
+    return (paired + named) / max(cart_size, 1) + 0.1 * tallies[item, ORDERS_BROAD] + 0.1 * sales
 
 
 @compiled

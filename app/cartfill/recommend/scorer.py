@@ -7,7 +7,7 @@ import numpy as np
 
 from cartfill.compiled import compiled
 from cartfill.errors import CartfillError
-from cartfill.recommend.blend import blend_chances
+from cartfill.recommend.blend import blend_logits
 from cartfill.recommend.candidates import choose
 from cartfill.recommend.features import FEATURES, describe
 from cartfill.recommend.forest import forest_sums
@@ -17,6 +17,8 @@ from cartfill.recommend.tallies import TALLY_COUNT, Scratch, tally
 from cartfill.recommend.vectors import VectorSearch, cart_query
 from cartfill.store.model import Model
 
+# A third window lies inside the second.
+_WINDOWS_SEARCHED = 2
 NO_ROWS = np.empty(0, np.int64)
 
 
@@ -60,7 +62,7 @@ class Scorer:
         nearest = np.full((len(windows), wanted), -1)
         # An empty cart's query would return arbitrary items.
         if self._search and len(cart):
-            for place, window in enumerate(windows):
+            for place, window in enumerate(windows[:_WINDOWS_SEARCHED]):
                 nearest[place] = self._search.nearest(query, window, wanted)
         bounds = np.array(windows, np.int64).reshape(-1, 3)
         stock = self.offer.stock
@@ -108,12 +110,8 @@ def _score(
         for column in range(TALLY_COUNT):
             tallies[item, column] = 0
 
-    if len(trees.tree_leaves) and len(cart):
-        chances = forest_sums(trees, features)
-        for at in range(len(rows)):
-            chances[at] = 1 / (1 + np.exp(-chances[at]))
-    else:
-        chances = blend_chances(features)
+    chances, corrections = blend_logits(features), forest_sums(trees, features)
     for at in range(len(rows)):
-        chances[at] = chances[at] * stock.trust[rows[at]] + 1e-12
+        logit = chances[at] + (corrections[at] if len(cart) else 0)
+        chances[at] = stock.trust[rows[at]] / (1 + np.exp(-logit)) + 1e-12
     return rows, chances[: len(rows)], features

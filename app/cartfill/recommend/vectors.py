@@ -11,7 +11,7 @@ from cartfill.recommend.tables import CartEncoder
 from cartfill.store.model import Model
 
 # A clustered index is searched until about this many vectors inside the window are scored.
-_VECTORS_PER_SEARCH = 20_000
+_VECTORS_PER_SEARCH = 11_000
 
 
 @compiled

@@ -3,8 +3,8 @@
 import faiss
 import numpy as np
 
-# Up to here a flat search is exact and takes about a millisecond.
-_LARGEST_FLAT = 80_000
+# Up to here a flat search is exact and takes a fraction of a millisecond.
+_LARGEST_FLAT = 16_000
 
 
 def build_index(

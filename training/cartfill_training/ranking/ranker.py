@@ -6,6 +6,7 @@ from typing import NamedTuple
 import lightgbm
 import numpy as np
 
+from cartfill.recommend.blend import blend_logits
 from cartfill.recommend.features import FEATURES
 from cartfill.recommend.forest import LEAVES
 from cartfill.recommend.offer import ANY_PRICE, NO_PRICE, Window
@@ -62,7 +63,8 @@ def learn_ranker(scorer: Scorer, later: History, settings: Settings) -> Ranker:
         return Ranker("the later orders hold too few known pairs to learn from")
 
     booster = _boost(training, validation, settings)
-    learnt = booster.predict(np.vstack([query.features for query in validation]))
+    learnt = booster.predict(np.vstack([query.features for query in validation]), raw_score=True)
+    learnt += np.concatenate([query.blend for query in validation])
     learnt = np.split(learnt, np.cumsum([len(query.hits) for query in validation])[:-1])
     scores = {
         "ranker_ndcg": _mean_ndcg(validation, learnt),
@@ -88,7 +90,8 @@ def _draw_window(line_prices: np.ndarray, random: np.random.Generator) -> Window
 def _query(
     scorer: Scorer, case: Case, window: Window, misses_kept: float, random: np.random.Generator
 ) -> _Query:
-    rows, blend, features = scorer.score(case.cart, [window], case.cart)
+    rows, _, features = scorer.score(case.cart, [window], case.cart)
+    blend = blend_logits(features)
     hits = (rows[:, None] == case.bought).any(axis=1)
     kept = np.flatnonzero(hits | (random.random(len(rows)) < misses_kept))
     weights = np.where(hits[kept], 1, 1 / misses_kept)
@@ -99,11 +102,12 @@ def _boost(
     training: list[_Query], validation: list[_Query], settings: Settings
 ) -> lightgbm.Booster:
     def dataset(queries: list[_Query], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
-        features, hits, weights, _, _ = zip(*queries, strict=True)
+        features, hits, weights, blend, _ = zip(*queries, strict=True)
         return lightgbm.Dataset(
             np.vstack(features),
             np.concatenate(hits),
             weight=np.concatenate(weights),
+            init_score=np.concatenate(blend),
             feature_name=list(FEATURES),
             reference=reference,
         )
