@@ -1,4 +1,8 @@
-"""Compiling hot loops with numba."""
+"""Compiling hot loops with numba.
+
+Its cache watches only a function's own file. After editing a loop that another file calls, delete
+the `__pycache__` folders.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -8,6 +8,7 @@ from cartfill.recommend.tables import SALES_14_DAYS, Tables
 from cartfill.recommend.tallies import (
     NAMESAKE,
     ORDERS_BROAD,
+    ORDERS_COUNT,
     SUPPORTED_SUM,
     WALK_SUM,
     Scratch,
@@ -20,10 +21,13 @@ _LONGEST_SCAN = 20_000
 @compiled
 def promise(facts: np.ndarray, tallies: np.ndarray, item: int, cart_size: int) -> float:
     """A quick guess at how much the cart's owner wants an item."""
-    sales = facts[item, SALES_14_DAYS]
-    paired = tallies[item, SUPPORTED_SUM] + 0.05 * tallies[item, WALK_SUM]
-    named = 0.1 * tallies[item, NAMESAKE] * np.sqrt(sales)
-    return (paired + named) / max(cart_size, 1) + 0.1 * tallies[item, ORDERS_BROAD] + 0.1 * sales
+    paired = (tallies[item, SUPPORTED_SUM] + 0.02 * tallies[item, WALK_SUM]) / max(cart_size, 1)
+    share = paired + 0.5 * facts[item, SALES_14_DAYS] + 0.1 * tallies[item, ORDERS_BROAD]
+    return (
+        share
+        * np.sqrt(tallies[item, ORDERS_COUNT] + 1)
+        * (1 + 4 * min(tallies[item, NAMESAKE], 1.5))
+    )
 
 
 @compiled

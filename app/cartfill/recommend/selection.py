@@ -15,8 +15,8 @@ from cartfill.recommend.tables import MOST_UNITS, SEVERAL_SHARE
 from cartfill.recommend.tallies import largest
 
 # The scorer works in blocks of 32, so these add up to whole blocks.
-_COMPANIONS = 64
-_FILLERS, _PARTS, _DEAR_PARTS = 48, 32, 16
+_COMPANIONS = 96
+_FILLERS, _PARTS, _DEAR_PARTS = 48, 64, 16
 _LINES_SCORED = 50
 _LEAST_SEVERAL_SHARE = 0.1
 

@@ -33,6 +33,7 @@ class Tables(NamedTuple):
     """`x_starts[i]:x_starts[i + 1]` is row i's slice of the other `x_` arrays."""
 
     item_facts: np.ndarray
+    items_by_id: np.ndarray
     item_category: np.ndarray
     category_lift: np.ndarray
     edge_starts: np.ndarray

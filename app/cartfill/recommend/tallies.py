@@ -10,6 +10,7 @@ from cartfill.recommend.tables import (
     EDGE_ORDERS,
     EDGE_RECENT,
     EDGE_WEIGHT,
+    ID_RANK,
     RECENT_DEGREE,
     SALES,
     Tables,
@@ -38,6 +39,7 @@ from cartfill.recommend.tables import (
 _SIMILAR_ORDERS = 100
 _ITEMS_PER_ORDER = 400
 _NAMESAKES_PER_WORD = 12
+_ID_REACH = 6
 # Under 1, because a cart's items are not independent evidence.
 _SHARPNESS = 0.6
 
@@ -103,6 +105,12 @@ def tally(tables: Tables, scratch: Scratch, cart: np.ndarray) -> int:
                     tallies[item, IS_MET], met[found] = 1, item
                     found += 1
                 tallies[item, NAMESAKE] += weight * weight
+        rank = int(facts[source, ID_RANK])
+        for item in tables.items_by_id[max(rank - _ID_REACH, 0) : rank + _ID_REACH + 1]:
+            if tallies[item, IS_MET] == 0:
+                tallies[item, IS_MET], met[found] = 1, item
+                found += 1
+            tallies[item, NAMESAKE] += 0.5
     return _tally_similar_orders(tables, scratch, cart, found)
 
 

@@ -84,7 +84,7 @@ class SdneSettings(Section):
     input_dropout: Share = 0.0
     """The share of a row's edges hidden from the encoder in training."""
     epochs: PositiveInt | None = None
-    """Passes over the nodes. Unset: from 100 on small graphs down to 3 on large ones."""
+    """Passes over the nodes. Unset: from 100 (30 for a shop) on small graphs down to 3 on large ones."""
     pretrain_epochs: NonNegativeInt = 0
     """Passes for each restricted Boltzmann machine. 0 starts from random weights."""
     batch_size: PositiveInt = 256
@@ -119,9 +119,9 @@ class RankerSettings(Section):
     """The newest share of the orders, which gives the labels."""
     fewest_orders: PositiveInt = 150
     """With fewer label orders of two or more items, the simple blend serves."""
-    carts: PositiveInt = 24_000
+    carts: PositiveInt = 60_000
     """The most carts drawn from the label orders."""
-    trees: PositiveInt = 300
+    trees: PositiveInt = 450
     """The most trees. Fewer are kept when validation stops improving."""
 
 

@@ -25,10 +25,12 @@ def count_tables(history: History, items: Sequence[Item], graph: Graph) -> dict[
     newest = np.repeat(sales.indptr[1:] - 1 + sale_starts[:-1], kept) - np.arange(sale_starts[-1])
     log_recency = np.log(0.5) * history.ages / _ORDER_HALF_LIFE
     weights = np.column_stack([log_recency, np.log(np.maximum(history.sizes, 1))])
+    facts = _item_facts(history, items, graph, sales)
     return {
         **history.arrays(),
         **_category_tables(history, items),
-        "item_facts": _item_facts(history, items, graph, sales),
+        "item_facts": facts,
+        "items_by_id": np.argsort(facts[:, tables.ID_RANK]).astype(np.int32),
         "edge_starts": graph.starts,
         "edge_items": graph.items,
         "edge_values": graph.values,

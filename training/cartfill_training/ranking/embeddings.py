@@ -13,6 +13,7 @@ from cartfill_training.sdne.encoder import Encoder, training_inputs
 from cartfill_training.sdne.process import Arrays, packed, prefixed, run_torch, under
 
 _EDGES_PER_ROW = 40
+_ROW_BUDGET = 200_000
 _ORDER_HALF_LIFE = 90
 _NEWEST_ORDERS = 2_000_000
 
@@ -38,7 +39,10 @@ def fit_embeddings(
         "log_sales": _log_sales(facts),
     }
     given = packed("rows", rows) | packed("pairs", pairs) | prefixed("orders", orders)
-    fitted = run_torch("shop", given, settings)
+    # The cart step goes on to adjust the vectors, so a shop needs fewer epochs than `embed` does.
+    epochs = settings.sdne.epochs or min(30, max(3, _ROW_BUDGET // len(facts)))
+    sdne = settings.sdne.model_copy(update={"epochs": epochs})
+    fitted = run_torch("shop", given, settings.model_copy(update={"sdne": sdne}))
     carts, targets = _mapped(fitted["sdne_vectors"], fitted)
     carts += fitted.pop("cart_own")
     targets += fitted.pop("target_own")

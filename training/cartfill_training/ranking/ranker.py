@@ -115,7 +115,7 @@ def _boost(
     options = {
         "objective": "binary",
         "num_leaves": LEAVES,
-        "learning_rate": 0.07,
+        "learning_rate": 0.05,
         "min_data_in_leaf": 100,
         "lambda_l2": 50,
         "feature_fraction": 0.5,
