@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 from typing import Annotated
 
 from babel.numbers import get_currency_precision, is_currency
@@ -66,7 +67,13 @@ class Currency:
         return int(amount.scaleb(self.digits).to_integral_value(ROUND_HALF_UP))
 
     def text(self, minor: int) -> str:
-        if not self.digits:
-            return str(minor)
-        figures = str(abs(minor)).zfill(self.digits + 1)
-        return f"{'-' if minor < 0 else ''}{figures[: -self.digits]}.{figures[-self.digits :]}"
+        return _text(minor, self.digits)
+
+
+# A reply holds dozens of amounts, and a shop has few distinct ones.
+@lru_cache(maxsize=8192)
+def _text(minor: int, digits: int) -> str:
+    if not digits:
+        return str(minor)
+    figures = str(abs(minor)).zfill(digits + 1)
+    return f"{'-' if minor < 0 else ''}{figures[:-digits]}.{figures[-digits:]}"

@@ -38,6 +38,7 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
         lifespan=lifespan,
         max_body_size=settings.limits.body_bytes,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     handle_faults(app)
     add_routes(app, watcher, settings)

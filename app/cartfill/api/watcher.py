@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ log = logging.getLogger("cartfill.serving")
 
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 3
+_STILL_SECONDS = 3
 
 
 class Watcher:
@@ -24,6 +26,7 @@ class Watcher:
         self.recommender: Recommender | None = None
         self.store = Store(settings.store)
         self._settings = settings
+        self._settled: float | None = None
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._follow, args=(step,), daemon=True)
@@ -55,8 +58,14 @@ class Watcher:
         log.info("Serving model %s%s", manifest.version, sample)
 
     def _follow_catalog(self) -> None:
-        if self.recommender:
+        if not self.recommender:
+            return
+        # Opening SQLite would delay a request, so a file that has long been still is only looked at.
+        modified = self.store.catalog.path.stat().st_mtime
+        if modified != self._settled:
+            is_still = time.time() - modified > _STILL_SECONDS
             self.recommender._refresh_catalog()
+            self._settled = modified if is_still else None
 
     def _follow(self, step: Callable[[], None]) -> None:
         fault = None

@@ -118,7 +118,7 @@ class _Writer:
             "name": item.name,
             "price": self._text(price) if price >= 0 else None,
             "estimated": item.estimated,
-            "score": float(f"{score:.4g}"),
+            "score": int(score * 1e7) / 1e7 or score,
             "overshoot": None,
             "evidence": EVIDENCE[kind],
             "because": because.item_id if because else None,

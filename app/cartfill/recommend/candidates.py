@@ -3,6 +3,7 @@
 import numpy as np
 
 from cartfill.compiled import compiled
+from cartfill.recommend.largest import largest
 from cartfill.recommend.offer import Stock
 from cartfill.recommend.tables import SALES_14_DAYS, Tables
 from cartfill.recommend.tallies import (
@@ -12,7 +13,6 @@ from cartfill.recommend.tallies import (
     SUPPORTED_SUM,
     WALK_SUM,
     Scratch,
-    largest,
 )
 
 _LONGEST_SCAN = 20_000

@@ -1,6 +1,6 @@
 """The one way in, for the command line, HTTP and Python."""
 
-import logging
+import mmap
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,8 +15,6 @@ from cartfill.recommend.request import CartLine, CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill.store.models import Store
-
-log = logging.getLogger("cartfill.serving")
 
 
 class Recommender:
@@ -87,6 +85,8 @@ class Recommender:
 
 def _warm(snapshot: Snapshot) -> None:
     """Compile the loops and touch the tables, so that no shopper waits for either."""
+    for table in snapshot.shelf.tables:
+        table.reshape(-1).view("u1")[:: mmap.PAGESIZE].max(initial=0)
     gap = snapshot.currency.text(3 * snapshot.median_price) if snapshot.has_prices else None
     for row in snapshot.shelf.sales_order[:5].tolist():
         cart = [CartLine(item_id=snapshot.shelf.items[row].item_id)]

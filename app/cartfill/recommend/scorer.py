@@ -58,13 +58,15 @@ class Scorer:
         `cart` holds distinct trained items.
         """
         query = cart_query(self._encoder, cart)
-        wanted = max((window.size for window in windows), default=0) // 2 + min(len(cart), 16)
+        wanted = max((window.size for window in windows), default=0) * 3 // 8 + min(len(cart), 16)
         nearest = np.full((len(windows), wanted), -1)
         # An empty cart's query would return arbitrary items.
         if self._search and len(cart):
             for place, window in enumerate(windows[:_WINDOWS_SEARCHED]):
                 nearest[place] = self._search.nearest(query, window, wanted)
-        bounds = np.array(windows, np.int64).reshape(-1, 3)
+        bounds = np.array([bound for window in windows for bound in window], np.int64).reshape(
+            -1, 3
+        )
         stock = self.offer.stock
         return Scored(
             *_score(
@@ -108,7 +110,7 @@ def _score(
     tallies = scratch.tallies
     for item in scratch.met[:found]:
         for column in range(TALLY_COUNT):
-            tallies[item, column] = 0
+            tallies[np.uint32(item), column] = 0
 
     chances, corrections = blend_logits(features), forest_sums(trees, features)
     for at in range(len(rows)):

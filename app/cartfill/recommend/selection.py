@@ -7,12 +7,12 @@ import numpy as np
 from cartfill.compiled import compiled
 from cartfill.recommend.bundles import Terms, best_bundles
 from cartfill.recommend.goal import Goal, Line
+from cartfill.recommend.largest import largest
 from cartfill.recommend.offer import ANY_PRICE, NO_PRICE, Window
 from cartfill.recommend.pairs import closing_pair
 from cartfill.recommend.request import CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.recommend.tables import MOST_UNITS, SEVERAL_SHARE
-from cartfill.recommend.tallies import largest
 
 # The scorer works in blocks of 32, so these add up to whole blocks.
 _COMPANIONS = 96

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartfill.compiled import compiled
+from cartfill.recommend.largest import largest
 from cartfill.recommend.tables import (
     DEGREE,
     EDGE_ORDERS,
@@ -42,6 +43,8 @@ _NAMESAKES_PER_WORD = 12
 _ID_REACH = 6
 # Under 1, because a cart's items are not independent evidence.
 _SHARPNESS = 0.6
+# A pair seen once keeps a sixth of its share.
+_DOUBT, _PRIOR = np.float32(0.75), np.float32(0.5)
 
 
 class Scratch(NamedTuple):
@@ -58,16 +61,19 @@ class Scratch(NamedTuple):
         items, baskets = len(tables.item_facts), len(tables.basket_weights)
         return cls(
             np.zeros((items, TALLY_COUNT), np.float32),
-            np.zeros(items, np.int32),
+            np.zeros(items + 1, np.int32),
             np.zeros((baskets, 2), np.float32),
-            np.zeros(baskets, np.int32),
+            np.zeros(baskets + 1, np.int32),
             np.zeros(len(tables.namesake_starts), np.float32),
         )
 
 
 @compiled
 def tally(tables: Tables, scratch: Scratch, cart: np.ndarray) -> int:
-    """Fill `scratch.tallies`. Returns how many items `scratch.met` lists."""
+    """Fill `scratch.tallies`. Returns how many items `scratch.met` lists.
+
+    Whether an item was met before is a coin toss, so it is counted without a branch.
+    """
     tallies, met, facts = scratch.tallies, scratch.met, tables.item_facts
     edge_items, edge_values = tables.edge_items, tables.edge_values
     found = 0
@@ -75,14 +81,13 @@ def tally(tables: Tables, scratch: Scratch, cart: np.ndarray) -> int:
         per_weight = np.float32(1) / facts[source, DEGREE]
         per_recent = np.float32(1) / facts[source, RECENT_DEGREE]
         for edge in range(tables.edge_starts[source], tables.edge_starts[source + 1]):
-            item, orders = edge_items[edge], edge_values[edge, EDGE_ORDERS]
-            if tallies[item, IS_MET] == 0:
-                tallies[item, IS_MET], met[found] = 1, item
-                found += 1
+            item, orders = np.uint32(edge_items[edge]), edge_values[edge, EDGE_ORDERS]
+            met[found], found = item, found + (tallies[item, IS_MET] == 0)
+            tallies[item, IS_MET] = 1
             share = edge_values[edge, EDGE_WEIGHT] * per_weight
             tallies[item, SHARE_SUM] += share
             tallies[item, SHARE_MAX] = max(tallies[item, SHARE_MAX], share)
-            tallies[item, SUPPORTED_SUM] += share * (orders - 0.75) / (orders + 0.5)
+            tallies[item, SUPPORTED_SUM] += share * (orders - _DOUBT) / (orders + _PRIOR)
             tallies[item, RECENT_SUM] += edge_values[edge, EDGE_RECENT] * per_recent
             tallies[item, WEIGHT_SUM] += edge_values[edge, EDGE_WEIGHT]
             tallies[item, TOGETHER_SUM] += orders
@@ -90,9 +95,8 @@ def tally(tables: Tables, scratch: Scratch, cart: np.ndarray) -> int:
             tallies[item, LINKS] += 1
         for entry in range(tables.walk_starts[source], tables.walk_starts[source + 1]):
             item = tables.walk_items[entry]
-            if tallies[item, IS_MET] == 0:
-                tallies[item, IS_MET], met[found] = 1, item
-                found += 1
+            met[found], found = item, found + (tallies[item, IS_MET] == 0)
+            tallies[item, IS_MET] = 1
             tallies[item, WALK_SUM] += tables.walk_shares[entry]
         for entry in range(tables.word_starts[source], tables.word_starts[source + 1]):
             word, weight = tables.word_ids[entry], tables.word_weights[entry]
@@ -101,15 +105,13 @@ def tally(tables: Tables, scratch: Scratch, cart: np.ndarray) -> int:
                 first, min(first + _NAMESAKES_PER_WORD, tables.namesake_starts[word + 1])
             ):
                 item = tables.namesake_items[at]
-                if tallies[item, IS_MET] == 0:
-                    tallies[item, IS_MET], met[found] = 1, item
-                    found += 1
+                met[found], found = item, found + (tallies[item, IS_MET] == 0)
+                tallies[item, IS_MET] = 1
                 tallies[item, NAMESAKE] += weight * weight
         rank = int(facts[source, ID_RANK])
         for item in tables.items_by_id[max(rank - _ID_REACH, 0) : rank + _ID_REACH + 1]:
-            if tallies[item, IS_MET] == 0:
-                tallies[item, IS_MET], met[found] = 1, item
-                found += 1
+            met[found], found = item, found + (tallies[item, IS_MET] == 0)
+            tallies[item, IS_MET] = 1
             tallies[item, NAMESAKE] += 0.5
     return _tally_similar_orders(tables, scratch, cart, found)
 
@@ -123,20 +125,20 @@ def _tally_similar_orders(tables: Tables, scratch: Scratch, cart: np.ndarray, fo
     """
     sums, baskets, weights = scratch.basket_tallies, scratch.met_baskets, tables.basket_weights
     mean_size = len(tables.basket_items) / len(weights)
-    count = 0
+    sale_baskets, count = tables.sale_baskets, 0
     for source in cart:
         surprise = np.float32(np.log(mean_size / (tables.item_facts[source, SALES] + 1e-9)))
         for entry in range(tables.sale_starts[source], tables.sale_starts[source + 1]):
-            basket = tables.sale_baskets[entry]
-            if sums[basket, 1] == 0:
-                sums[basket, 0], baskets[count] = weights[basket, 0], basket
-                count += 1
-            sums[basket, 0] += max(surprise - weights[basket, 1], 0.5) * _SHARPNESS
+            basket = np.uint32(sale_baskets[entry])
+            baskets[count], count = basket, count + (sums[basket, 1] == 0)
+            sums[basket, 0] += max(surprise - weights[basket, 1], np.float32(0.5))
             sums[basket, 1] += 1
 
     merits = np.empty(count, np.float32)
     for at in range(count):
-        merits[at] = sums[baskets[at], 0] if weights[baskets[at], 1] > 0 else -np.inf
+        basket = np.uint32(baskets[at])
+        merit = weights[basket, 0] + sums[basket, 0] * _SHARPNESS
+        merits[at] = merit if weights[basket, 1] > 0 else -np.inf
     chosen = largest(merits, _SIMILAR_ORDERS)
     broad_total = sharp_total = 0.0
     for at in chosen:
@@ -152,10 +154,9 @@ def _tally_similar_orders(tables: Tables, scratch: Scratch, cart: np.ndarray, fo
         broad = np.float32(np.exp((merit - merits[chosen[0]]) * 0.4) / broad_total * damping)
         sharp = np.float32(np.exp(merit - merits[chosen[0]]) / sharp_total * damping)
         for entry in range(start, start + min(size, _ITEMS_PER_ORDER)):
-            item = items[entry]
-            if tallies[item, IS_MET] == 0:
-                tallies[item, IS_MET], met[found] = 1, item
-                found += 1
+            item = np.uint32(items[entry])
+            met[found], found = item, found + (tallies[item, IS_MET] == 0)
+            tallies[item, IS_MET] = 1
             tallies[item, ORDERS_BROAD] += broad
             tallies[item, ORDERS_SHARP] += sharp
             tallies[item, ORDERS_BEST] = max(tallies[item, ORDERS_BEST], merit)
@@ -164,22 +165,3 @@ def _tally_similar_orders(tables: Tables, scratch: Scratch, cart: np.ndarray, fo
     for basket in baskets[:count]:
         sums[basket, 0] = sums[basket, 1] = 0
     return found
-
-
-@compiled
-def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` largest values above -inf, largest first."""
-    places, kept = np.empty(count, np.int64), np.empty(count, np.float32)
-    size, floor = 0, np.float32(-np.inf)
-    for place in range(len(values) if count else 0):
-        value = values[place]
-        if value > floor:
-            slot = min(size, count - 1)
-            while slot and kept[slot - 1] < value:
-                kept[slot], places[slot] = kept[slot - 1], places[slot - 1]
-                slot -= 1
-            kept[slot], places[slot] = value, place
-            size = min(size + 1, count)
-            if size == count:
-                floor = kept[count - 1]
-    return places[:size]

@@ -56,8 +56,8 @@ class VectorSearch:
     def nearest(self, query: np.ndarray, window: Window, count: int) -> np.ndarray:
         """`count` rows, best first, padded with -1. Some may be out of stock."""
         low, high, _ = window
-        start, stop = self._prices.searchsorted(low), self._prices.searchsorted(high + 1)
-        rows = self._rows[self._search(query, int(start), int(stop), count)]
+        start, stop = self._prices.searchsorted((low, high + 1)).tolist()
+        rows = self._rows[self._search(query, start, stop, count)]
         if not len(self._moved):
             return rows
         prices = self._moved_prices
@@ -69,13 +69,15 @@ class VectorSearch:
             return np.full(count, -1)
         # The limit on threads holds only for the thread that sets it.
         faiss.omp_set_num_threads(1)
-        selector = faiss.IDSelectorRange(start, stop, True)
+        selector = (
+            faiss.IDSelectorRange(start, stop, True) if stop - start < len(self._prices) else None
+        )
         if self._lists:
             share = _VECTORS_PER_SEARCH / (stop - start)
             probes = min(self._lists, ceil(self._lists * share))
             options = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
         else:
-            options = faiss.SearchParameters(sel=selector)
+            options = selector and faiss.SearchParameters(sel=selector)
         return self._index.search(query[None], count, params=options)[1][0]
 
     def _merged(

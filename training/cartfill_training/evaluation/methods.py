@@ -7,10 +7,10 @@ import numpy as np
 
 from cartfill.recommend.answer import answer
 from cartfill.recommend.bundles import Terms, best_bundles
+from cartfill.recommend.largest import largest
 from cartfill.recommend.request import CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.recommend.tables import ORDERS
-from cartfill.recommend.tallies import largest
 from cartfill_training.history import History
 
 COMPANIONS, FILLERS = 10, 5

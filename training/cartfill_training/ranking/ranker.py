@@ -19,7 +19,7 @@ from cartfill_training.threads import usable_cores
 
 _CARTS_PER_ORDER = 12
 _CANDIDATES = 96
-_VALIDATION_SHARE = 0.15
+_VALIDATION_SHARE = 0.12
 # Most candidates are misses; a weighted sample of them teaches as much in less time.
 _MISSES_KEPT = 0.4
 
@@ -91,7 +91,9 @@ def _query(
     scorer: Scorer, case: Case, window: Window, misses_kept: float, random: np.random.Generator
 ) -> _Query:
     rows, _, features = scorer.score(case.cart, [window], case.cart)
-    blend = blend_logits(features)
+    # How much more an order holds lifts all of its candidates alike. Stated here, it need not be
+    # learnt, and the trees spend themselves on what orders a list.
+    blend = blend_logits(features) + 0.7 * np.log(len(case.bought) / 10)
     hits = (rows[:, None] == case.bought).any(axis=1)
     kept = np.flatnonzero(hits | (random.random(len(rows)) < misses_kept))
     weights = np.where(hits[kept], 1, 1 / misses_kept)
