@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,18 +18,21 @@ from common import row
 from load import CARTFILL, call, real_carts, results_of, serving, start_wrk, workers_memory
 
 ROUTE = "/v1/recommendations"
-IN_A_ROW = 60
+QUIET_SECONDS = 1
 
 
 def seconds_until(ask: Callable[[], Any], holds: Callable[[Any], bool]) -> float:
-    """When the last reply that failed `holds` came. New connections reach both workers."""
+    """When the last reply that failed `holds` came. Connections at once reach both workers."""
     start = last_miss = time.perf_counter()
-    streak = 0
-    while streak < IN_A_ROW:
-        streak += 1
-        if not holds(ask()):
-            streak, last_miss = 0, time.perf_counter()
+    with ThreadPoolExecutor(8) as pool:
+        while time.perf_counter() - last_miss < QUIET_SECONDS:
+            if not all(list(pool.map(lambda _: holds(ask()), range(8)))):
+                last_miss = time.perf_counter()
     return last_miss - start
+
+
+def ids(reply: Any) -> list[str]:
+    return [item["item_id"] for item in reply["items"]]
 
 
 def main(folder: Path) -> None:
@@ -73,7 +77,7 @@ def main(folder: Path) -> None:
         for item in ask()["items"]:
             update = {"items": [{"item_id": item["item_id"], "in_stock": False}]}
             call(port, "PATCH", "/v1/catalog", update, authorization=f"Bearer {key}")
-            delays.append(seconds_until(ask, lambda reply: item not in reply["items"]))  # noqa: B023
+            delays.append(seconds_until(ask, lambda reply: item["item_id"] not in ids(reply)))  # noqa: B023
         row("Slowest of ten sell-outs, seconds", max(delays))
         wrk.send_signal(signal.SIGINT)
         row("wrk: a second, in all, failed", *results_of(wrk))

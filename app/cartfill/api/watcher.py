@@ -15,7 +15,7 @@ from cartfill.store.models import Store
 log = logging.getLogger("cartfill.serving")
 
 _POLL_SECONDS = 0.2
-_RETRY_SECONDS = 3
+_RETRY_SECONDS = 10
 _STILL_SECONDS = 3
 
 
@@ -26,6 +26,8 @@ class Watcher:
         self.recommender: Recommender | None = None
         self.store = Store(settings.store)
         self._settings = settings
+        self._tried: str | None = None
+        self._retry_at = 0.0
         self._settled: float | None = None
         self._stopping = threading.Event()
         self._threads = [
@@ -47,12 +49,16 @@ class Watcher:
 
     def _follow_model(self) -> None:
         version = self.store.current().version
-        if self.recommender is None:
-            self.recommender = Recommender(settings=self._settings)
-        elif version != self.recommender.model_version:
+        if self.recommender and version == self.recommender.model_version:
+            return
+        if version == self._tried and time.monotonic() < self._retry_at:
+            return
+        self._tried, self._retry_at = version, time.monotonic() + _RETRY_SECONDS
+        if self.recommender:
             self.recommender._load(version)
         else:
-            return
+            self.recommender = Recommender(settings=self._settings)
+        self._tried = None
         manifest = self.recommender._snapshot.model.manifest
         sample = " of the invented sample shop" if manifest.is_sample else ""
         log.info("Serving model %s%s", manifest.version, sample)
@@ -68,17 +74,13 @@ class Watcher:
             self._settled = modified if is_still else None
 
     def _follow(self, step: Callable[[], None]) -> None:
-        fault = None
-        while not self._stopping.wait(
-            _RETRY_SECONDS if fault and self.recommender else _POLL_SECONDS
-        ):
+        logged = None
+        while not self._stopping.wait(_POLL_SECONDS):
             try:
                 step()
-                fault = None
             except Exception as error:  # Whatever the store holds, the old model keeps serving.
                 metrics.LOAD_FAILURES.inc(self.recommender is not None)
-                if str(error) != fault:
-                    log.error(
-                        "Not loaded: %s", error, exc_info=not isinstance(error, CartfillError)
-                    )
-                fault = str(error) or repr(error)
+                if repr(error) != logged:
+                    is_bug = not isinstance(error, CartfillError | OSError)
+                    log.error("Not loaded: %s", error, exc_info=is_bug)
+                logged = repr(error)

@@ -15,7 +15,7 @@ from cartfill.recommend.snapshot import Snapshot
 from cartfill.recommend.tables import MOST_UNITS, SEVERAL_SHARE
 
 # The scorer works in blocks of 32, so these add up to whole blocks.
-_COMPANIONS = 96
+_COMPANIONS = 128
 _FILLERS, _PARTS, _DEAR_PARTS = 48, 64, 16
 _LINES_SCORED = 50
 _LEAST_SEVERAL_SHARE = 0.1
