@@ -14,7 +14,7 @@ from cartfill.api.watcher import Watcher
 
 WEB = Path(__file__).parents[1] / "web"
 _PRODUCTS_SHOWN = 24
-_CATEGORIES_SHOWN = 12
+_CATEGORIES_SHOWN = 16
 _PICTURE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" width="200" height="200">
 <rect width="100" height="100" fill="hsl({hue} 40% 92%)"/>
 <text x="50" y="66" font-size="46" text-anchor="middle">&#{code};&#xFE0F;</text></svg>"""

@@ -66,7 +66,7 @@
       li { gap: .5em; }
       .pictures { max-width: 3em; }
       .pictures img:not(:only-child) { width: 1.4em; height: 1.4em; border-radius: 4px; }
-      button { min-height: 44px; padding: 0 .8em; }
+      button { min-height: 44px; padding: 0 .8em; border-radius: var(--radius); }
     }
     @media (prefers-reduced-motion) { .bar div { transition: none; } }
     @media (forced-colors: active) { .bar div { background: Highlight; } button { border: 1px solid; } }`;

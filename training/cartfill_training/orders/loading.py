@@ -53,6 +53,7 @@ def load(
     # In a plain table, NULL may be an item's id.
     literal = "item_id" if layout.name == "plain" else None
     fields = {field: cell(place, field != literal) for field, place in places.items()}
+    fields |= {field: f"nullif(c{at}, '')" for field, at in places.items() if at in table.typed}
     fields |= _numbered_fields(layout, table.header)
     _require_columns(table, fields)
     has_totals = settings.prices == "line_total" if settings.prices else "line_total" in fields

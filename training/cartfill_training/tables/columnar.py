@@ -1,5 +1,6 @@
 """Parquet files and pandas frames, whose columns have types."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -16,11 +17,11 @@ def read_parquet(path: Path, reading: Reading) -> Table:
     link.unlink(missing_ok=True)
     link.symlink_to(path.resolve())
     try:
-        header, query = _as_text(f"read_parquet({quoted(link)})", reading)
+        table = _as_text(str(path), f"read_parquet({quoted(link)})", "file_row_number + 1", reading)
     except duckdb.Error as error:
         reason = first_line(error).replace(str(link), path.name)
         raise CartfillError(f"{path} is not a readable Parquet file: {reason}") from None
-    return Table(str(path), header, query, modified=path.stat().st_mtime)
+    return replace(table, modified=path.stat().st_mtime)
 
 
 def read_frame(frame: pd.DataFrame, reading: Reading) -> Table:
@@ -28,18 +29,23 @@ def read_frame(frame: pd.DataFrame, reading: Reading) -> Table:
         raise CartfillError("the DataFrame is empty")
     has_named_index = any(name and name not in frame for name in frame.index.names)
     reading.database.register("frame", frame.reset_index() if has_named_index else frame)
-    return Table("the DataFrame", *_as_text("frame", reading))
+    return _as_text("the DataFrame", "frame", "row_number() OVER ()", reading)
 
 
-def _as_text(source: str, reading: Reading) -> tuple[list[str], str]:
+def _as_text(name: str, source: str, row: str, reading: Reading) -> Table:
     described = reading.database.execute(f"DESCRIBE FROM {source}").fetchall()
-    cells = []
+    cells, typed = [], set()
     for place, (_, kind, *_) in enumerate(described):
-        text = f"c{place}::VARCHAR"
+        column = f"#{place + 1}"
+        text = f"{column}::VARCHAR"
         if kind in ("DOUBLE", "FLOAT"):
             # pandas keeps whole numbers as floats where some are missing.
-            text = f"nullif(regexp_replace({text}, '\\.0$', ''), 'nan')"
+            whole = f"try_cast({column} AS BIGINT)"
+            text = (
+                f"CASE WHEN {column} = {whole} THEN {whole}::VARCHAR ELSE nullif({text}, 'nan') END"
+            )
+        if not kind.startswith(("VARCHAR", "ENUM")):
+            typed.add(place)
         cells.append(f"coalesce({text}, '') AS c{place}")
-    names = ", ".join(f"c{place}" for place in range(len(described)))
-    query = f"SELECT {', '.join(cells)}, row_number() OVER () AS row, 0 AS torn FROM {source} t({names})"
-    return [name for name, *_ in described], query
+    query = f"SELECT {', '.join(cells)}, {row} AS row, 0 AS torn FROM {source}"
+    return Table(name, [heading for heading, *_ in described], query, typed=frozenset(typed))

@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from cartfill.settings.reading import FileSettings
 
 TITLE_ROWS = 50
+_PADDING = " \t\r\n\u00a0"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Table:
     modified: float = 0
     lines_of: Callable[[Sequence[int]], Iterable[int]] = list
     """The line of the file on which each of some rows, in rising order, starts."""
+    typed: frozenset[int] = frozenset()
+    """Columns that held numbers or dates, whose text needs no cleaning."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,11 @@ def plain(heading: str) -> str:
 
 def cell(place: int, may_say_null: bool = True) -> str:
     """SQL for a cell's text without padding or a spreadsheet's ="..." guard. NULL when empty."""
-    text = f"trim(c{place}, ' \t\r\n\u00a0')"
+    text = f"trim(c{place}, '{_PADDING}')"
     unguarded = f"""CASE WHEN {text} LIKE '="%"' THEN {text}[3:-2] ELSE {text} END"""
     filled = f"nullif({unguarded}, '')"
-    return f"nullif(nullif({filled}, 'null'), 'NULL')" if may_say_null else filled
+    cleaned = f"nullif(nullif({filled}, 'null'), 'NULL')" if may_say_null else filled
+    # Trimming is slow, and the two ends of most cells show that they need none.
+    starts_well = f"ascii(c{place}) NOT IN {(0, *map(ord, _PADDING + '=nN'))}"
+    ends_well = " AND ".join(f"NOT suffix(c{place}, '{mark}')" for mark in _PADDING)
+    return f"CASE WHEN {starts_well} AND {ends_well} THEN c{place} ELSE {cleaned} END"
