@@ -13,6 +13,9 @@ from cartfill.recommend.evidence import orders_together
 from cartfill.recommend.tables import ORDERS, SEVERAL_SHARE, Tables
 
 _MOST_LIFT = np.log(2)
+# A shopper who wants one item is likelier to want any other, so each item's odds are raised by
+# this. A chance stays under 1: a further item always lowers a bundle's score.
+_COMPANY = 2.5
 
 
 class Terms(NamedTuple):
@@ -53,7 +56,8 @@ def best_bundles(
         row = pool[at, 0] = rows[places[at]]
         pool[at, 1], pool[at, 2] = all_prices[row], max(all_prices[row], pool[at + 1, 2])
         several = tables.item_facts[row, SEVERAL_SHARE] if row < len(tables.item_facts) else 0
-        merits[at, 0] = np.log(min(chances[places[at]], 0.99))
+        chance = min(chances[places[at]], 0.99)
+        merits[at, 0] = np.log(_COMPANY * chance / (1 + (_COMPANY - 1) * chance))
         merits[at, 1] = np.log(max(several, 0.001))
 
     bundles, scores = (

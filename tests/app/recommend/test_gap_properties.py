@@ -177,7 +177,7 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
         tables, prices, free, free, rows, chances, Terms(gap, 5, 4, 1, 0, 1, 20_000)
     )
     possible = [
-        prod(offers[at][1] for at in chosen)
+        prod(2.5 * offers[at][1] / (1 + 1.5 * offers[at][1]) for at in chosen)
         for size in (2, 3, 4)
         for chosen in combinations_with_replacement(range(len(offers)), size)
         if len(set(chosen)) == size and is_bundle([offers[at][0] for at in chosen], gap, 5)
