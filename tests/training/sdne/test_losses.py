@@ -1,8 +1,14 @@
 """The sparse, sampled loss against the paper's dense formulas."""
 
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
+
+if sys.platform == "darwin":
+    pytest.skip("on macOS, torch cannot share a process with FAISS", allow_module_level=True)
+
 import torch
 
 from cartfill.settings.training import SdneSettings
