@@ -1,5 +1,9 @@
-"""From Parquet to the graph, at 10 and 100 million lines. Usage: orders_scale.py [MILLIONS...]"""
+"""From Parquet to the graph, at 10 and 100 million lines. Usage: orders_scale.py [MILLIONS...]
 
+With CARTFILL_ENGINE=spark, Spark counts the pairs in local mode.
+"""
+
+import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,7 +43,11 @@ def write_orders(path: Path, millions: int) -> None:
 
 
 def measure(path: Path) -> tuple[float, float, int, float]:
-    settings = Settings(memory_limit="4GB")
+    settings = Settings(
+        memory_limit="4GB",
+        engine=os.environ.get("CARTFILL_ENGINE", "duckdb"),
+        spark={"options": {"spark.driver.memory": "4g"}},
+    )
     reading, orders = timed(lambda: read_orders([path], settings))
     pairing, graph = timed(lambda: build_graph(orders.history, settings))
     return reading, pairing, len(graph.items), peak_gb()

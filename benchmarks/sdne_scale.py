@@ -11,13 +11,20 @@ from cartfill.settings.training import SdneSettings
 from common import in_new_process, peak_gb, random_graph, row, timed
 
 
-def epoch_seconds(nodes: int) -> float:
+def epoch_seconds() -> list[float]:
+    """Medians at both sizes. They take turns, so that a drift in the machine's speed hits both."""
     from cartfill_training.sdne.encoder import training_inputs
     from cartfill_training.sdne.fitting import Trainer
 
-    graph, settings = random_graph(nodes, 10 * nodes), SdneSettings(epochs=3)
-    trainer = Trainer(*training_inputs(graph, graph, settings), settings, 0)
-    return float(np.median([timed(trainer.run_epoch)[0] for _ in range(3 if nodes < 10**6 else 1)]))
+    def trainer(nodes: int, epochs: int) -> Trainer:
+        graph, settings = random_graph(nodes, 10 * nodes), SdneSettings(epochs=epochs)
+        return Trainer(*training_inputs(graph, graph, settings), settings, 0)
+
+    small, large = trainer(10**5, 9), trainer(10**6, 3)
+    turns = np.array(
+        [[timed(each.run_epoch)[0] for each in (small, small, large, small)] for _ in range(3)]
+    )
+    return [float(np.median(turns[:, [0, 1, 3]])), float(np.median(turns[:, 2]))]
 
 
 def write_edges(path: Path) -> None:
@@ -34,7 +41,7 @@ def embed(path: Path) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    small, large = (in_new_process(epoch_seconds, nodes) for nodes in (10**5, 10**6))
+    small, large = in_new_process(epoch_seconds)
     row("Seconds an epoch at 100,000 nodes", small, "at 1,000,000", large, "ratio", large / small)
     with TemporaryDirectory() as folder:
         in_new_process(write_edges, Path(folder, "edges"))

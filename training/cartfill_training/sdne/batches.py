@@ -29,7 +29,9 @@ class Batches:
         return ceil(self.size / self._settings.batch_size)
 
     def __iter__(self) -> Iterator[Batch]:
-        for nodes in np.array_split(self._random.permutation(self.size), len(self)):
+        shuffled = np.array_split(self._random.permutation(self.size), len(self))
+        # In order within a batch, the searches and row reads share their cache lines.
+        for nodes in map(np.sort, shuffled):
             partners, weights = self._partners(nodes)
             inputs = self._inputs(np.concatenate([nodes, partners]))
             yield Batch(nodes, inputs, self.rows[nodes], weights, self._zeros())

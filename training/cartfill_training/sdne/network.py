@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from cartfill.settings.training import SdneSettings
 from cartfill_training.sdne.sparse import Block, Columns, sparse_dots, sparse_times
-from cartfill_training.sdne.table import Table
+from cartfill_training.sdne.table import Table, random_rows
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class Autoencoder(nn.Module):
         widths = settings.layers
         self.is_sigmoid = settings.activation == "sigmoid"
         self.activate = torch.sigmoid if self.is_sigmoid else torch.tanh
-        self.first = Table(torch.randn(size, widths[0]).mul_(0.05).to(device))
+        self.first = Table(random_rows(size, widths[0], 0.05).to(device))
         self.first_bias = nn.Parameter(torch.zeros(widths[0]))
         self.encoder = nn.ModuleList(nn.Linear(*shape) for shape in pairwise(widths))
         self.decoder = nn.ModuleList(nn.Linear(*shape) for shape in pairwise(widths[::-1]))
         # The last column is the output's bias.
-        last = torch.randn(size, widths[0] + 1).mul_(0.001)
+        last = random_rows(size, widths[0] + 1, 0.001)
         if self.is_sigmoid:
             last[:, -1] = -4.0
         self.last = Table(last.to(device))

@@ -7,6 +7,11 @@ from torch import Tensor
 _MEMORY = 0.99
 
 
+def random_rows(count: int, width: int, scale: float) -> Tensor:
+    """Held by NumPy, which asks for huge pages: a step's reads are scattered over all of it."""
+    return torch.from_numpy(np.empty((count, width), np.float32)).normal_().mul_(scale)
+
+
 class Table:
     """Updated by RMSProp with one running scale a row.
 
@@ -15,8 +20,8 @@ class Table:
 
     def __init__(self, weights: Tensor) -> None:
         self.weights = weights
-        self._squares = torch.zeros(len(weights), device=weights.device)
-        self._seen = torch.zeros(len(weights), device=weights.device)
+        # Side by side, so that one read fetches both: the mean square, and the weight behind it.
+        self._scales = torch.zeros(len(weights), 2, device=weights.device)
         self.taken: list[tuple[Tensor, Tensor]] = []
 
     def take(self, ids: np.ndarray) -> Tensor:
@@ -32,9 +37,10 @@ class Table:
             if rows.grad is None:
                 continue
             square = torch.linalg.vector_norm(rows.grad, dim=1).square_() / rows.shape[1]
-            squares = self._squares[index].lerp_(square, 1 - _MEMORY)
-            seen = self._seen[index] * _MEMORY + (1 - _MEMORY)
-            self._squares[index], self._seen[index] = squares, seen
+            scales = self._scales.index_select(0, index)
+            squares = scales[:, 0].lerp_(square, 1 - _MEMORY)
+            seen = scales[:, 1].mul_(_MEMORY).add_(1 - _MEMORY)
+            self._scales.index_copy_(0, index, scales)
             scale = -learning_rate / ((squares / seen).sqrt_() + 1e-8)
             if len(self.taken) == 1:
                 self.weights.index_copy_(0, index, rows.addcmul_(rows.grad, scale[:, None]))
