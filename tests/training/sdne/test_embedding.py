@@ -29,6 +29,17 @@ def test_neighbours_and_new_nodes_land_together_after_saving(tmp_path, sdne):
     assert not stranger.any()
 
 
+def test_pretraining_a_sparse_graph_leaves_its_groups_apart():
+    edges = [
+        (f"{group} {a}", f"{group} {b}") for group in range(200) for a, b in combinations("abc", 2)
+    ]
+    embedding = Embedding.fit(edges, Settings(sdne={"pretrain_epochs": 30, "epochs": 30}))
+    groups = np.array([name.split()[0] for name in embedding.ids])
+    products = embedding.vectors @ embedding.vectors.T
+    np.fill_diagonal(products, -np.inf)
+    assert (groups[products.argmax(axis=1)] == groups).mean() > 0.95
+
+
 def test_the_command_is_repeatable_and_draws_a_map(tmp_path):
     (tmp_path / "edges").write_text("\n".join(map(" ".join, CLIQUES)))
     (tmp_path / "labels").write_text("w0 $\\bad{$\nx0 other\n")

@@ -11,7 +11,7 @@ from cartfill_training.sdne.batches import Batches
 from cartfill_training.sdne.descent import Descent, pick_device
 from cartfill_training.sdne.encoder import Encoder
 from cartfill_training.sdne.network import Autoencoder
-from cartfill_training.sdne.pretraining import pretrain
+from cartfill_training.sdne.pretraining import pretrain, spread_out
 
 _ROW_BUDGET = 300_000
 
@@ -26,6 +26,8 @@ class Trainer:
         self.epochs = settings.epochs or min(100, max(3, _ROW_BUDGET // rows.shape[0]))
         if settings.pretrain_epochs:
             pretrain(self.network, self.batches)
+            if settings.preset != "paper" or not self.network.is_sigmoid:
+                spread_out(self.network, self.batches.rows)
         tables, steps = [self.network.first, self.network.last], self.epochs * len(self.batches)
         rate = settings.learning_rate
         self._descent = Descent(self.network.parameters(), tables, rate, steps, "sdne")

@@ -3,6 +3,7 @@ each trained by one-step contrastive divergence on the layer below.
 """
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
@@ -22,6 +23,7 @@ def pretrain(network: Autoencoder, batches: Batches) -> None:
     for _ in counting(epochs, "Pre-training layer 1"):
         for batch in batches:
             bottom.learn(batch)
+    network.first.forget_scales()
     network.first_bias.copy_(bottom.hidden_bias)
     if network.is_sigmoid:
         network.last.weights[:, :-1] = network.first.weights
@@ -42,7 +44,8 @@ def pretrain(network: Autoencoder, batches: Batches) -> None:
         down.weight.copy_(up.weight.T)
         states = torch.sigmoid(up(states))
     if not network.is_sigmoid:
-        _rewrite_for_tanh(network)
+        # sigmoid(z) = (tanh(z / 2) + 1) / 2
+        network.first.weights /= 2
 
 
 class _SparseMachine:
@@ -91,10 +94,21 @@ def _contrast(visible: Tensor, up: nn.Linear, visible_bias: Tensor) -> None:
     visible_bias.grad = (visible - rebuilt).mean(dim=0)
 
 
-def _rewrite_for_tanh(network: Autoencoder) -> None:
-    """The same hidden states in tanh units, by sigmoid(z) = (tanh(z / 2) + 1) / 2."""
-    network.first.weights /= 2
-    network.first_bias.div_(2)
+@torch.no_grad()
+def spread_out(network: Autoencoder, rows: sp.csr_array) -> None:
+    """Centre every unit, and give each direction of a dense layer the same gain.
+
+    On sparse rows the machines spend nearly all of their weight on a few directions, and
+    fine-tuning takes hundreds of epochs to win the others back.
+    """
+    everything = Block(rows, network.device)
+    sums = everything.times(everything.values, network.first.weights)
+    network.first_bias.copy_(-sums.mean(dim=0))
+    states = network.activate(sums.add_(network.first_bias))
+    # A sigmoid's slope is a quarter of tanh's.
+    gain = 4.0 if network.is_sigmoid else 1.0
     for layer in (*network.encoder, *network.decoder):
-        layer.bias.add_(layer.weight.sum(dim=1) / 2).div_(2)
-        layer.weight.div_(4)
+        left, _, right = torch.linalg.svd(layer.weight, full_matrices=False)
+        layer.weight.copy_(gain * left @ right)
+        layer.bias.copy_(-layer.weight @ states.mean(dim=0))
+        states = network.activate(layer(states))

@@ -24,6 +24,10 @@ class Table:
         self._scales = torch.zeros(len(weights), 2, device=weights.device)
         self.taken: list[tuple[Tensor, Tensor]] = []
 
+    def forget_scales(self) -> None:
+        """For a new loss, whose gradients have another size."""
+        self._scales.zero_()
+
     def take(self, ids: np.ndarray) -> Tensor:
         """Distinct rows, as a leaf whose gradient the next `step` applies."""
         index = torch.from_numpy(ids).to(self.weights.device)
