@@ -31,6 +31,12 @@ def test_a_spreadsheet(read):
     ]
 
 
+def test_a_closing_total_is_not_an_item(read):
+    text = "sku,name,price\nmug,Mug,4\n"
+    assert read(text + "Total,,4\n") == read(text + ",Grand total:,4\n") == [("mug",)]
+    assert read(text + "total,Toothpaste,4\n") == [("mug",), ("total",)]
+
+
 def test_shopify(read):
     text = (
         "Handle,Title,Type,Option1 Value,Variant SKU,Variant Price,Variant Inventory Tracker,"

@@ -28,6 +28,7 @@ _SOLD_OUT = (
     "false f no n nein falsch non outofstock soldout unavailable discontinued preorder 否 缺货"
 )
 _STOCK = dict.fromkeys(_IN_STOCK.split(), True) | dict.fromkeys(_SOLD_OUT.split(), False)
+_SUMS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "合计", "总计"}
 _TEXTS = ("item_id", "name", "category", "group_id", "image_url", "url", "variant_id")
 
 
@@ -96,7 +97,15 @@ def _read_rows(path: Path, settings: Settings) -> tuple[Table, list[Row]]:
         if any(values) and values != headings:
             filled = {field: value for field, value in zip(places, values, strict=True) if value}
             rows.append(filled | {"row": str(number)})
+    if rows and _is_sum(rows[-1]):
+        rows.pop()
     return table, list(layout.items(rows))
+
+
+def _is_sum(row: Row) -> bool:
+    """A spreadsheet's closing line, whose only text is a word for the total."""
+    texts = [plain(row[field]) for field in _TEXTS if field in row]
+    return len(texts) == 1 and texts[0] in _SUMS
 
 
 def _update(row: Row, numbers: dict[str, Number], zone: str) -> ItemUpdate:
