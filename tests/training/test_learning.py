@@ -18,6 +18,7 @@ from cartfill.store.models import Store
 from cartfill_training import fitting
 from cartfill_training.evaluation.trial import all_on_offer
 from cartfill_training.pipeline import update
+from cartfill_training.ranking import ranker
 from cartfill_training.ranking.index import build_index
 from cartfill_training.ranking.trees import tree_arrays
 from helpers import history_of, ids, quick
@@ -94,6 +95,29 @@ def test_the_manifest_says_which_ranker_serves_and_why(trained_store, small_shop
         small_shop("order_id,item_id\n1,a\n1,b\n2,a\n2,b\n", ranker={"enabled": True})
     )
     assert (small.ranker, small.ranker_reason[:14]) == ("blend", "too few orders")
+
+
+def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
+    boosters, boost = [], ranker._boost
+
+    def spy(training, *rest):
+        boosters.append((boost(training, *rest), training[0].features))
+        return boosters[-1][0]
+
+    monkeypatch.setattr(ranker, "_boost", spy)
+    trees_then_blend = iter([1, 0])
+    monkeypatch.setattr(ranker, "_mean_ndcg", lambda *_: next(trees_then_blend))
+    random = np.random.default_rng(0)
+    baskets = [random.choice(12, 4, replace=False) + at % 5 * 12 for at in range(600)]
+    history = history_of([[f"{item:02}" for item in basket] for basket in baskets])
+    model = fitting.fit_model(history, [], Currency.of(None), quick(ranker={}))
+    assert (model.manifest.ranker, len(boosters)) == ("lightgbm", 4)
+    features = np.resize(boosters[0][1], (128, boosters[0][1].shape[1]))
+    each = [booster.predict(features, raw_score=True) for booster, _ in boosters]
+    assert np.ptp(each, axis=0).max() > 0.01
+    assert forest_sums(gather(Trees, model.arrays), features.T.copy()) == pytest.approx(
+        np.mean(each, axis=0), abs=1e-5
+    )
 
 
 def test_the_rankers_features_never_see_its_labels(monkeypatch):

@@ -117,7 +117,7 @@ class RankerSettings(Section):
     """Off, the simple blend serves."""
     label_share: Annotated[float, Field(gt=0, le=0.5)] = 0.12
     """The newest share of the orders, which gives the labels."""
-    fewest_orders: PositiveInt = 150
+    fewest_orders: PositiveInt = 30
     """With fewer label orders of two or more items, the simple blend serves."""
     carts: PositiveInt = 60_000
     """The most carts drawn from the label orders."""

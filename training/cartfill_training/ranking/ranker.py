@@ -20,6 +20,8 @@ from cartfill_training.threads import usable_cores
 _CARTS_PER_ORDER = 12
 _CANDIDATES = 96
 _VALIDATION_SHARE = 0.12
+# That share of a few orders is mostly noise, so each is held out in turn and the fits are averaged.
+_FEW_ORDERS, _FOLDS = 500, 4
 # Most candidates are misses; a weighted sample of them teaches as much in less time.
 _MISSES_KEPT = 0.4
 
@@ -50,29 +52,35 @@ def learn_ranker(scorer: Scorer, later: History, settings: Settings) -> Ranker:
     """`scorer` has seen none of `later`, whose items are numbered as its own."""
     random = np.random.default_rng(settings.seed)
     cases = draw_cases(later, settings.ranker.carts, _CARTS_PER_ORDER, settings.seed)
-    is_held_out = random.random(len(later)) < _VALIDATION_SHARE
+    folds, share = (_FOLDS, 1 / _FOLDS) if len(later) < _FEW_ORDERS else (1, _VALIDATION_SHARE)
+    fold_of = (random.random(len(later)) / share).astype(int)
     line_prices = scorer.offer.stock.prices[later.items]
-    training, validation = [], []
+    queries = []
     for case in cases:
-        window = _draw_window(line_prices, random)
-        if is_held_out[case.order]:
-            validation.append(_query(scorer, case, window, 1, random))
-        elif (query := _query(scorer, case, window, _MISSES_KEPT, random)).hits.size:
-            training.append(query)
-    if not all(any(query.hits.any() for query in part) for part in (training, validation)):
-        return Ranker("the later orders hold too few known pairs to learn from")
+        window, fold = _draw_window(line_prices, random), fold_of[case.order]
+        query = _query(scorer, case, window, 1 if fold < folds else _MISSES_KEPT, random)
+        queries.append((fold, query))
 
-    booster = _boost(training, validation, settings)
-    learnt = booster.predict(np.vstack([query.features for query in validation]), raw_score=True)
-    learnt += np.concatenate([query.blend for query in validation])
-    learnt = np.split(learnt, np.cumsum([len(query.hits) for query in validation])[:-1])
+    trees, checked, learnt = [], [], []
+    for held_out in range(folds):
+        training = [query for fold, query in queries if fold != held_out and query.hits.size]
+        validation = [query for fold, query in queries if fold == held_out]
+        if not all(any(query.hits.any() for query in part) for part in (training, validation)):
+            return Ranker("the later orders hold too few known pairs to learn from")
+        booster = _boost(
+            training, validation, max(1, settings.ranker.trees // folds), settings.seed
+        )
+        checked += validation
+        learnt += _logits(booster, validation)
+        trees += [
+            _scaled(tree["tree_structure"], 1 / folds) for tree in booster.dump_model()["tree_info"]
+        ]
     scores = {
-        "ranker_ndcg": _mean_ndcg(validation, learnt),
-        "blend_ndcg": _mean_ndcg(validation, [query.blend for query in validation]),
+        "ranker_ndcg": _mean_ndcg(checked, learnt),
+        "blend_ndcg": _mean_ndcg(checked, [query.blend for query in checked]),
     }
     if scores["ranker_ndcg"] <= scores["blend_ndcg"]:
         return Ranker("the learned ranker lost to the blend on validation", scores=scores)
-    trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
     return Ranker("the learned ranker beat the blend on validation", trees, scores)
 
 
@@ -101,7 +109,7 @@ def _query(
 
 
 def _boost(
-    training: list[_Query], validation: list[_Query], settings: Settings
+    training: list[_Query], validation: list[_Query], most_trees: int, seed: int
 ) -> lightgbm.Booster:
     def dataset(queries: list[_Query], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
         features, hits, weights, blend, _ = zip(*queries, strict=True)
@@ -126,17 +134,29 @@ def _boost(
         "deterministic": True,
         "force_row_wise": True,
         "num_threads": usable_cores(),
-        "seed": settings.seed,
+        "seed": seed,
         "verbosity": -1,
     }
     fitted_on = dataset(training, None)
     return lightgbm.train(
         options,
         fitted_on,
-        settings.ranker.trees,
+        most_trees,
         valid_sets=[dataset(validation, fitted_on)],
         callbacks=[lightgbm.early_stopping(30, verbose=False)],
     )
+
+
+def _logits(booster: lightgbm.Booster, queries: list[_Query]) -> list[np.ndarray]:
+    logits = booster.predict(np.vstack([query.features for query in queries]), raw_score=True)
+    logits += np.concatenate([query.blend for query in queries])
+    return np.split(logits, np.cumsum([len(query.hits) for query in queries])[:-1])
+
+
+def _scaled(node: dict, factor: float) -> dict:
+    if "leaf_value" in node:
+        return node | {"leaf_value": node["leaf_value"] * factor}
+    return node | {side: _scaled(node[side], factor) for side in ("left_child", "right_child")}
 
 
 def _mean_ndcg(queries: list[_Query], scores: list[np.ndarray]) -> float:
