@@ -6,12 +6,15 @@ import faiss
 import numpy as np
 
 from cartfill.compiled import compiled
+from cartfill.recommend.largest import largest
 from cartfill.recommend.offer import Offer, Window
 from cartfill.recommend.tables import CartEncoder
 from cartfill.store.model import Model
 
-# A clustered index is searched until about this many vectors inside the window are scored.
-_VECTORS_PER_SEARCH = 11_000
+# How many of the best by their codes are scored exactly.
+_SHORTLIST = 800
+# Of more repriced items than this in a window, the best sellers are scored.
+_MOST_MOVED = 11_000
 
 
 @compiled
@@ -36,6 +39,20 @@ def cart_query(encoder: CartEncoder, cart: np.ndarray) -> np.ndarray:
     return query
 
 
+@compiled
+def _best(vectors: np.ndarray, query: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """The `count` best of `rows` by exact score, padded with -1."""
+    scores = np.empty(len(rows), np.float32)
+    for at, row in enumerate(rows):
+        score = np.float32(0)
+        for axis in range(len(query)):
+            score += vectors[row, axis] * query[axis]
+        scores[at] = score
+    best, places = np.full(count, -1), largest(scores, count)
+    best[: len(places)] = rows[places]
+    return best
+
+
 class VectorSearch:
     """The index holds items by rising price, so a window is a range of ids and needs no filter.
 
@@ -46,7 +63,7 @@ class VectorSearch:
         self._index, self._vectors = model.index, model.arrays["target_vectors"]
         self._rows = np.append(model.arrays["index_rows"], -1)
         self._prices = model.arrays["index_prices"]
-        self._lists = getattr(model.index, "nlist", 0)
+        self._axes = model.arrays.get("index_axes")
         trained_prices = offer.stock.prices.copy()
         trained_prices[self._rows[:-1]] = self._prices
         self._moved = offer.by_price[trained_prices[offer.by_price] != offer.sorted_prices]
@@ -57,37 +74,46 @@ class VectorSearch:
         """`count` rows, best first, padded with -1. Some may be out of stock."""
         low, high, _ = window
         start, stop = self._prices.searchsorted((low, high + 1)).tolist()
-        rows = self._rows[self._search(query, start, stop, count)]
+        # The limit on threads holds only for the thread that sets it.
+        faiss.omp_set_num_threads(1)
+        search = self._search_flat if self._axes is None else self._search_bands
+        rows = search(query, start, stop, count) if start < stop else np.full(count, -1)
         if not len(self._moved):
             return rows
         prices = self._moved_prices
         moved = self._moved[prices.searchsorted(low) : prices.searchsorted(high + 1)]
         return self._merged(query, rows, moved, window)
 
-    def _search(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
-        if start >= stop:
-            return np.full(count, -1)
-        # The limit on threads holds only for the thread that sets it.
-        faiss.omp_set_num_threads(1)
+    def _search_flat(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
         selector = (
             faiss.IDSelectorRange(start, stop, True) if stop - start < len(self._prices) else None
         )
-        if self._lists:
-            share = _VECTORS_PER_SEARCH / (stop - start)
-            probes = min(self._lists, ceil(self._lists * share))
-            options = faiss.SearchParametersIVF(sel=selector, nprobe=probes)
-        else:
-            options = selector and faiss.SearchParameters(sel=selector)
-        return self._index.search(query[None], count, params=options)[1][0]
+        options = selector and faiss.SearchParameters(sel=selector)
+        return self._rows[self._index.search(query[None], count, params=options)[1][0]]
+
+    def _search_bands(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
+        """Codes shortlist the bands wholly inside the window. Its two ends are scored in full."""
+        bands = self._index.nlist
+        width = ceil(len(self._prices) / bands)
+        first, last = ceil(start / width), stop // width
+        if (last - first) * width <= _SHORTLIST:
+            return _best(self._vectors, query, self._rows[start:stop], count)
+        probed, offsets = np.full((1, bands), -1), np.zeros((1, bands), np.float32)
+        probed[0, : last - first] = np.arange(first, last)
+        _, ids = self._index.search_preassigned(
+            query[None] @ self._axes, _SHORTLIST, probed, offsets
+        )
+        ends = self._rows[start : first * width], self._rows[last * width : stop]
+        return _best(
+            self._vectors, query, np.concatenate([self._rows[ids[ids >= 0]], *ends]), count
+        )
 
     def _merged(
         self, query: np.ndarray, rows: np.ndarray, moved: np.ndarray, window: Window
     ) -> np.ndarray:
-        if len(moved) > _VECTORS_PER_SEARCH:
+        if len(moved) > _MOST_MOVED:
             ranks = self._offer.sales_rank[moved]
-            moved = moved[np.argpartition(ranks, _VECTORS_PER_SEARCH)[:_VECTORS_PER_SEARCH]]
+            moved = moved[np.argpartition(ranks, _MOST_MOVED)[:_MOST_MOVED]]
         prices = self._offer.stock.prices[rows]
         still_inside = rows[(rows >= 0) & (window.low <= prices) & (prices <= window.high)]
-        both = np.concatenate([still_inside, moved])
-        best = both[np.argsort(-(self._vectors[both] @ query))[: len(rows)]]
-        return np.concatenate([best, np.full(len(rows) - len(best), -1)])
+        return _best(self._vectors, query, np.concatenate([still_inside, moved]), len(rows))

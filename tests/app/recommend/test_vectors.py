@@ -1,3 +1,4 @@
+import faiss
 import numpy as np
 import pytest
 
@@ -9,6 +10,7 @@ from cartfill_training.ranking.index import build_index
 
 def search_of(vectors, trained_prices, prices):
     index, arrays = build_index(vectors, trained_prices)
+    index = faiss.deserialize_index(faiss.serialize_index(index))
     rows = np.arange(len(vectors))
     offer = Offer(prices, np.ones(len(rows), bool), rows, rows, np.ones(len(rows), np.float32))
     return VectorSearch(Model(None, [], arrays | {"target_vectors": vectors}, index), offer)
@@ -26,6 +28,21 @@ def test_a_narrow_window_is_searched_exactly_even_after_prices_move(size):
     best = inside[np.argsort(-vectors[inside] @ vectors[0])[:5]]
     found = search_of(vectors, trained, prices).nearest(vectors[0], Window(50, 50, 0), 10)
     assert found[:5].tolist() == best.tolist()
+
+
+def test_a_large_catalog_keeps_its_recall_in_windows_of_any_width():
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(50_001, 17)).astype(np.float32)
+    prices = random.permutation(len(vectors)) + 1
+    search = search_of(vectors, prices, prices)
+    for low, high in [(1, 50_001), (1, 1021), (1022, 2042), (7000, 12_000), (30_000, 10**9)]:
+        inside = np.flatnonzero((low <= prices) & (prices <= high))
+        # The best items of all lie just outside the window.
+        for query in vectors[np.isin(prices, [low - 1, high + 1, 25_000])]:
+            found = search.nearest(query, Window(low, high, 0), 50)
+            best = inside[np.argsort(-vectors[inside] @ query)[:50]]
+            assert len(np.intersect1d(found, inside)) == 50
+            assert len(np.intersect1d(found, best)) >= 48
 
 
 def test_padding_is_never_read_as_the_last_item():
