@@ -6,7 +6,7 @@ import pytest
 from cartfill import CartfillError
 from cartfill.money import Currency
 from cartfill_training.evaluation.methods import Answer, Question
-from cartfill_training.evaluation.metrics import measure
+from cartfill_training.evaluation.metrics import measure, ndcg_lead
 from cartfill_training.evaluation.report import write_report
 from cartfill_training.evaluation.trial import evaluate
 from helpers import COUNTING_ONLY_ENV, history_of, quick, run
@@ -17,6 +17,14 @@ def test_the_metrics_on_a_worked_example():
     found = measure([question], [Answer([3, 1], [4], [2, 3])], np.ones(5, bool))
     expected = {"ndcg": 0.3869, "hit": 1, "fill": 0, "bundle": 0.5, "coverage": 0.4}
     assert {name: estimate.value for name, estimate in found.items()} == expected
+
+
+def test_a_lead_is_measured_cart_by_cart():
+    questions = [Question(order, np.array([0]), np.array([1]), 0, 0) for order in range(40)]
+    hit, miss = Answer([1], [], []), Answer([2], [], [])
+    assert ndcg_lead(questions, [hit, miss] * 20, [hit, miss] * 20) == (0, 0, 0)
+    lead = ndcg_lead(questions, [hit, miss] * 20, [hit, hit] * 20)
+    assert lead.low < lead.value == -0.5 < lead.high < 0
 
 
 def test_the_command_compares_methods_and_writes_a_report(tmp_path, shop_files):
@@ -36,6 +44,7 @@ def test_the_command_compares_methods_and_writes_a_report(tmp_path, shop_files):
 def test_with_no_dates_or_prices_it_says_what_it_did_and_names_stay_text(tmp_path):
     result = evaluate(history_of([["<b>", "c"], ["d", "e"]] * 150), [], Currency.of(None), quick())
     assert ["no dates" in result["notes"][0], "no prices" in result["notes"][1]] == [True, True]
+    assert "not measurably better" in result["verdict"]
     write_report(result, tmp_path / "report.html")
     assert "&lt;b&gt;" in (tmp_path / "report.html").read_text()
 

@@ -1,5 +1,6 @@
 """Training cartfill's models, and SDNE for any graph."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
     from cartfill_training.pipeline import train
 
 __all__ = ["Embedding", "train"]
+
+# OpenMP's threads spin while they wait. Beside a busy server that makes LightGBM ten times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _HOMES = {"Embedding": "cartfill_training.embedding.model", "train": "cartfill_training.pipeline"}
 

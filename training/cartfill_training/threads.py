@@ -5,11 +5,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import joblib
+
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the CPU affinity, a container's quota and OMP_NUM_THREADS."""
+    cores, limit = int(joblib.cpu_count()), os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 
 
 def in_parallel(work: Callable[[int, int], None], total: int, threads: int | None = None) -> None:

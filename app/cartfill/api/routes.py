@@ -29,6 +29,7 @@ class CatalogPatch(BaseModel):
 
 class Patched(TypedDict):
     updated: int
+    added: list[str]
     revision: int
 
 
@@ -101,6 +102,6 @@ def _patch(watcher: Watcher, body: bytes) -> Patched:
     for place, reason in check_prices(updates, recommender._snapshot.currency):
         raise RequestError(f"items.{place}.price", reason)
     with watcher.store.catalog.writing() as catalog:
-        catalog.patch(updates)
+        added = catalog.patch(updates)
     recommender._refresh_catalog()
-    return {"updated": len(updates), "revision": catalog.revision}
+    return {"updated": len(updates), "added": added, "revision": catalog.revision}

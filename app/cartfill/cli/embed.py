@@ -34,4 +34,4 @@ def embed(
     print("Wrote {:,} vectors of {} dimensions to {}".format(*embedding.vectors.shape, out))
     if picture:
         named = read_labels(labels, embedding.ids) if labels else [None] * len(embedding.ids)
-        draw_map(embedding.vectors, named, picture, settings.seed)
+        draw_map(embedding.vectors, embedding.ids, named, picture, settings.seed)

@@ -64,7 +64,7 @@ def _print_result(result: dict[str, Any]) -> None:
     print(
         f"Trained on {trained['orders']:,} orders; asked about {tested['carts']:,} carts from later ones."
     )
-    print(*result["notes"], "In brackets: 95% intervals.\n", sep="\n")
+    print(result["verdict"], *result["notes"], "In brackets: 95% intervals.\n", sep="\n")
     for group, title in GROUPS.items():
         rows = [(name, *map(shown, row.values())) for name, row in result["scores"][group].items()]
         print_table(title, ["Method", *METRICS.values()], rows)
@@ -73,7 +73,7 @@ def _print_result(result: dict[str, Any]) -> None:
             ("partial carts under it", closing["carts"]),
             ("median gap", closing["median_gap"]),
             ("share closed", shown(closing["closed"])),
-            *((f"  by {kind}", share) for kind, share in closing["closed_by"].items()),
+            *((f"  by {kind}", f"{share:.3f}") for kind, share in closing["closed_by"].items()),
             ("median overshoot", closing["median_overshoot"]),
             ("90th percentile of overshoot", closing["p90_overshoot"]),
         ]

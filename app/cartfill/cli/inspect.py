@@ -15,15 +15,12 @@ def inspect(orders: Orders, config: Config = None, as_json: Json = False) -> Non
     found = inspect_orders(orders, settings)
     if as_json:
         return print_json(found)
-    sources = [
-        (
-            source["name"],
-            source["layout"],
-            ", ".join(f"{field} = {heading}" for field, heading in source["columns"].items()),
-        )
-        for source in found["sources"]
-    ]
-    print_table("Read", ["Source", "Layout", "Columns"], sources)
+    sources = [(source["name"], source["layout"]) for source in found["sources"]]
+    print_table("Read", ["Source", "Layout"], sources)
+    columns = dict.fromkeys(
+        pair for source in found["sources"] for pair in source["columns"].items()
+    )
+    print_table("Columns", ["Field", "Heading"], columns)
     print_table(
         "Kept", ["", ""], [(name.replace("_", " "), found[name] or "unknown") for name in _TOTALS]
     )

@@ -66,12 +66,14 @@ def draw(
     """Draw the current model's items in two dimensions, coloured by category."""
     settings = load_settings(config, store=store)
     check_writable(picture)
+    from cartfill.catalog import Item
     from cartfill.store.models import Store
     from cartfill_training.embedding.picture import draw_map
 
     source = Store(settings.store)
     model = source.load(source.current().version)
-    category_of = {item.item_id: item.category for item in source.catalog.read()[1]}
-    labels = [category_of.get(item_id) for item_id in model.item_ids]
-    draw_map(model.arrays["sdne_vectors"], labels, picture, settings.seed)
+    by_id = {item.item_id: item for item in source.catalog.read()[1]}
+    items = [by_id.get(item_id) or Item(item_id) for item_id in model.item_ids]
+    names, labels = [item.name or item.item_id for item in items], [item.category for item in items]
+    draw_map(model.arrays["sdne_vectors"], names, labels, picture, settings.seed)
     print(f"Wrote {picture}")

@@ -85,7 +85,8 @@ def find_goal(request: CartRequest, lines: list[Line], snapshot: Snapshot) -> Go
 def _follow_promotion(goal: Goal, name: str, lines: list[Line], snapshot: Snapshot) -> None:
     promotion = snapshot.settings.promotions.get(name)
     if promotion is None:
-        raise RequestError("promotion", "the settings name no such promotion")
+        hint = "" if snapshot.settings.promotions else ", nor any other; was --config given?"
+        raise RequestError("promotion", f"the settings name no such promotion{hint}")
     if not promotion.is_active(datetime.now(UTC)):
         goal.standing = {"id": name, "active": False, "counted": None, "earned": None, "next": None}
         return

@@ -79,8 +79,17 @@ class CatalogWriter:
         self._connection = connection
         self.revision = _revision(connection) + 1
 
-    def patch(self, updates: Sequence[ItemUpdate]) -> None:
+    def patch(self, updates: Sequence[ItemUpdate]) -> list[str]:
+        """Returns the ids that are new to the store."""
+        added = [
+            item_id
+            for item_id in dict.fromkeys(update.item_id for update in updates)
+            if not self._connection.execute(
+                "SELECT 1 FROM items WHERE item_id = ?", [item_id]
+            ).fetchone()
+        ]
         self._state((update.item_id, _stated(update)) for update in updates)
+        return added
 
     def import_items(self, updates: Sequence[ItemUpdate], complete: bool = False) -> int:
         """Write what differs from the previous import, so a stale file undoes no live update.

@@ -98,6 +98,13 @@ def test_a_bad_row_refuses_the_whole_update(client, store, bad):
     assert catalog_of(store) == before
 
 
+def test_an_update_names_the_ids_that_it_added(client):
+    items = [{"item_id": item_id, "in_stock": False} for item_id in ("peeler", "pee1er")]
+    for added in (["pee1er"], []):
+        reply = client.patch("/v1/catalog", json={"items": items}, headers=AUTHORISED).json()
+        assert (reply["updated"], reply["added"]) == (2, added)
+
+
 def test_only_listed_origins_are_allowed(client):
     for origin, allowed in ((SHOP, SHOP), ("https://other.example", None)):
         headers = {"origin": origin, "access-control-request-method": "POST"}

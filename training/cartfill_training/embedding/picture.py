@@ -14,6 +14,7 @@ from cartfill_training.graph.matrices import unit_length
 
 _MOST_POINTS = 5000
 _MOST_COLOURS = 18
+_MOST_NAMED = 100
 _FORMATS = (".png", ".svg", ".pdf")
 
 
@@ -32,7 +33,9 @@ def read_labels(path: Path, ids: Sequence[str]) -> list[str | None]:
     return [label_of.get(node) for node in ids]
 
 
-def draw_map(vectors: np.ndarray, labels: Sequence[str | None], path: Path, seed: int) -> None:
+def draw_map(
+    vectors: np.ndarray, names: Sequence[str], labels: Sequence[str | None], path: Path, seed: int
+) -> None:
     """t-SNE of a sample of the vectors. The commonest labels get a colour each."""
     check_picture_path(path)
     placed = np.flatnonzero(vectors.any(axis=1))
@@ -57,9 +60,14 @@ def draw_map(vectors: np.ndarray, labels: Sequence[str | None], path: Path, seed
         axes.scatter(xs[shown == label], ys[shown == label], s=size, color=colour, linewidths=0)
         for label, colour in zip(common, palette, strict=False)
     ]
+    for row, point in zip(rows, points, strict=True) if len(rows) <= _MOST_NAMED else ():
+        axes.annotate(
+            names[row][:24], point, (4, 2), textcoords="offset points", size=6, parse_math=False
+        )
     if dots:
-        names = [label[:30] for label in common]
-        legend = figure.legend(dots, names, loc="outside right center", frameon=False)
+        legend = figure.legend(
+            dots, [label[:30] for label in common], loc="outside right center", frameon=False
+        )
         for text in legend.get_texts():
             text.set_parse_math(False)
     figure.savefig(path, dpi=110)

@@ -47,6 +47,21 @@ def measure(
     return found | {"coverage": _coverage(questions, answers, counted)}
 
 
+def ndcg_lead(
+    questions: Sequence[Question], ours: Sequence[Answer], theirs: Sequence[Answer]
+) -> Estimate:
+    """Compared cart by cart, which tells methods apart even where their own intervals overlap."""
+
+    def score(question: Question, given: Answer) -> float:
+        return ndcg(np.isin(given.companions, question.bought), len(question.bought))
+
+    leads = [
+        [score(question, one) - score(question, other)]
+        for question, one, other in zip(questions, ours, theirs, strict=True)
+    ]
+    return mean_of(np.array(leads), [question.order for question in questions])[0]
+
+
 def mean_of(values: np.ndarray, orders: Sequence[int]) -> list[Estimate]:
     """The mean of each column, with its 95% interval."""
     weights = _resampled(orders)

@@ -14,7 +14,7 @@ from cartfill.settings import Settings
 from cartfill.store.model import Model
 from cartfill_training.evaluation.closing import measure_closing
 from cartfill_training.evaluation.methods import Answer, Question, baselines, cartfill_method
-from cartfill_training.evaluation.metrics import measure
+from cartfill_training.evaluation.metrics import Estimate, measure, ndcg_lead
 from cartfill_training.fitting import fit_model
 from cartfill_training.history import History
 from cartfill_training.progress import stage
@@ -61,6 +61,7 @@ def evaluate(
         "trained_on": earlier.summary(),
         "tested_on": {"orders": usable, "carts": len(questions)},
         "ranker": snapshot.model.manifest.ranker,
+        "verdict": _verdict(ndcg_lead(questions, answers["cartfill"], answers["pair counts"])),
         "scores": {
             group: {
                 name: {
@@ -108,6 +109,14 @@ def rare_items(snapshot: Snapshot) -> np.ndarray:
     return (
         orders
         <= rising[np.cumsum(rising, dtype=float).searchsorted(_RARE_SALES_SHARE * orders.sum())]
+    )
+
+
+def _verdict(lead: Estimate) -> str:
+    standing = "better" if lead.low > 0 else "worse" if lead.high < 0 else "not measurably better"
+    return (
+        f"On these orders cartfill is {standing} than counting pairs:"
+        f" NDCG {lead.value:+.3f} ({lead.low:+.3f} to {lead.high:+.3f})."
     )
 
 
