@@ -17,6 +17,11 @@ _SHORTLIST = 800
 _MOST_MOVED = 11_000
 
 
+def band_width(items: int, bands: int) -> int:
+    """The ids in each price band but the last. Stored indexes were filled by this rule."""
+    return ceil(items / bands)
+
+
 @compiled
 def cart_query(encoder: CartEncoder, cart: np.ndarray) -> np.ndarray:
     """The cart step's forward pass. The last axis is 1, and meets each item's bias."""
@@ -94,7 +99,7 @@ class VectorSearch:
     def _search_bands(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
         """Codes shortlist the bands wholly inside the window. Its two ends are scored in full."""
         bands = self._index.nlist
-        width = ceil(len(self._prices) / bands)
+        width = band_width(len(self._prices), bands)
         first, last = ceil(start / width), stop // width
         if (last - first) * width <= _SHORTLIST:
             return _best(self._vectors, query, self._rows[start:stop], count)

@@ -6,6 +6,8 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
+from cartfill.recommend.vectors import band_width
+
 # Up to here a flat search is exact and takes a fraction of a millisecond.
 _LARGEST_FLAT = 16_000
 _ITEMS_PER_BAND = 1024
@@ -56,7 +58,7 @@ def _banded_index(vectors: np.ndarray, sample: np.ndarray, codes: int) -> faiss.
     )
     index.by_residual = False
     index.train(vectors[sample])
-    add_preassigned(index, vectors, np.arange(size) // ceil(size / bands))
+    add_preassigned(index, vectors, np.arange(size) // band_width(size, bands))
     fast = faiss.IndexIVFPQFastScan(index)
     fast.nprobe = bands
     # The copy owns all of its parts, where `fast` points into the two indexes above.
