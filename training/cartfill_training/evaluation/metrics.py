@@ -31,11 +31,9 @@ def measure(
     rows, orders = [], []
     for question, (companions, fillers, bundle) in zip(questions, answers, strict=True):
         if right := set(question.bought[counted[question.bought]].tolist()):
-            hits = np.array([row in right for row in companions], bool)
+            hit, filled = not right.isdisjoint(companions), not right.isdisjoint(fillers)
             in_bundle = len(right.intersection(bundle)) / max(len(bundle), 1)
-            rows.append(
-                (ndcg(hits, len(right)), hits.any(), not right.isdisjoint(fillers), in_bundle)
-            )
+            rows.append((_cart_ndcg(companions, right), hit, filled, in_bundle))
             orders.append(question.order)
     if not rows:
         return dict.fromkeys(METRICS)
@@ -51,14 +49,10 @@ def ndcg_lead(
     questions: Sequence[Question], ours: Sequence[Answer], theirs: Sequence[Answer]
 ) -> Estimate:
     """Compared cart by cart, which tells methods apart even where their own intervals overlap."""
-
-    def score(question: Question, given: Answer) -> float:
-        return ndcg(np.isin(given.companions, question.bought), len(question.bought))
-
-    leads = [
-        [score(question, one) - score(question, other)]
-        for question, one, other in zip(questions, ours, theirs, strict=True)
-    ]
+    leads = []
+    for question, one, other in zip(questions, ours, theirs, strict=True):
+        right = set(question.bought.tolist())
+        leads.append([_cart_ndcg(one.companions, right) - _cart_ndcg(other.companions, right)])
     return mean_of(np.array(leads), [question.order for question in questions])[0]
 
 
@@ -68,6 +62,10 @@ def mean_of(values: np.ndarray, orders: Sequence[int]) -> list[Estimate]:
     means = weights @ values / weights.sum(axis=1, keepdims=True)
     lows, highs = np.percentile(means, [2.5, 97.5], axis=0)
     return [_rounded(*parts) for parts in zip(values.mean(axis=0), lows, highs, strict=True)]
+
+
+def _cart_ndcg(companions: Sequence[int], right: set[int]) -> float:
+    return ndcg(np.array([row in right for row in companions], bool), len(right))
 
 
 def _coverage(
