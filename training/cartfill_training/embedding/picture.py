@@ -60,10 +60,11 @@ def draw_map(
         axes.scatter(xs[shown == label], ys[shown == label], s=size, color=colour, linewidths=0)
         for label, colour in zip(common, palette, strict=False)
     ]
-    for row, point in zip(rows, points, strict=True) if len(rows) <= _MOST_NAMED else ():
-        axes.annotate(
-            names[row][:24], point, (4, 2), textcoords="offset points", size=6, parse_math=False
-        )
+    if len(rows) <= _MOST_NAMED:
+        for row, point in zip(rows, points, strict=True):
+            axes.annotate(
+                names[row][:24], point, (4, 2), textcoords="offset points", size=6, parse_math=False
+            )
     if dots:
         legend = figure.legend(
             dots, [label[:30] for label in common], loc="outside right center", frameon=False
