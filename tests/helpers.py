@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -17,6 +19,7 @@ from cartfill.settings import Settings
 from cartfill.store.models import Store
 from cartfill_training.history import History
 
+FIXTURES = Path(__file__).parent / "fixtures"
 COMMAND = [sys.executable, "-m", "cartfill"]
 KEY = "a-key-of-sixteen-characters"
 COUNTING_ONLY = {"sdne": {"enabled": False}, "ranker": {"enabled": False}}
@@ -122,3 +125,25 @@ def running(folder, *arguments, env=None, until="/readyz"):
             yield server
         finally:
             process.terminate()
+
+
+def format_1_store(folder):
+    """A store as the first release wrote it."""
+    shutil.unpack_archive(FIXTURES / "store-format-1.zip", folder)
+    return folder
+
+
+def scored(store, cart):
+    """Each candidate's score and features by name, for a cart of ids with no gap."""
+    from cartfill import Recommender
+    from cartfill.recommend.features import FEATURES
+    from cartfill.recommend.offer import ANY_PRICE, NO_PRICE, Window
+
+    snapshot = Recommender(store)._snapshot
+    rows = np.array([snapshot.shelf.row_of[item_id] for item_id in cart], np.int64)
+    found, chances, features = snapshot.scorer.score(rows, [Window(NO_PRICE, ANY_PRICE, 128)], rows)
+    return {
+        snapshot.shelf.items[row].item_id: {"score": chances.item(at)}
+        | dict(zip(FEATURES, features[:, at].tolist(), strict=True))
+        for at, row in enumerate(found)
+    }
