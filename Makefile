@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: install
 	$(BIN)/cartfill demo $(if $(PORT),--port $(PORT))
@@ -16,10 +16,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: install
+	$(BIN)/python tools/settings_page.py
+
 install: .venv/.installed
 
 # On Linux, PyPI's torch brings gigabytes of CUDA, so torch's own CPU build is tried first.
 .venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) tools/check_machine.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "pip>=25.1"
 	$(BIN)/pip install --quiet --no-deps --retries 0 --timeout 10 --index-url $(TORCH_CPU_INDEX) \

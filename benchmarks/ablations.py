@@ -8,12 +8,12 @@ import sys
 
 import numpy as np
 
-from cartfill.money import Currency
+from cartfill.domain.money import Currency
 from cartfill.settings import Settings
 from cartfill_training.evaluation.methods import baselines, cartfill_method
 from cartfill_training.evaluation.metrics import measure
-from cartfill_training.evaluation.trial import all_on_offer, draw_questions, rare_items
-from cartfill_training.fitting import fit_model
+from cartfill_training.evaluation.trial import draw_questions, rare_items
+from cartfill_training.fitting import all_on_offer, fit_model
 from common import read_shop, row
 
 VARIANTS = {
@@ -38,10 +38,10 @@ if __name__ == "__main__":
         for variant, changes in VARIANTS.items():
             settings = Settings(**changes)
             snapshot = all_on_offer(
-                fit_model(earlier, catalog, Currency.of(None), settings), catalog, settings
+                fit_model(earlier, catalog, Currency.of(None), settings), catalog
             )
             questions = [
-                asked._replace(gap=0) for asked in draw_questions(snapshot, earlier, later, 6000)
+                asked._replace(gap=0) for asked in draw_questions(snapshot, earlier, later, 6000, 0)
             ]
             methods = {variant: cartfill_method(snapshot)} | (
                 {} if changes else baselines(snapshot, earlier)

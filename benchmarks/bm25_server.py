@@ -10,12 +10,12 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from implicit.nearest_neighbours import BM25Recommender
 
-from cartfill.recommend.request import CartRequest
+from cartfill.recommend.schemas import CartRequest
 from cartfill.store.models import Store
-from cartfill_training.history import History
+from cartfill_training.interactions import Interactions
 
 store = Store(Path(sys.argv[1]))
-history = History.of_model(store.load(store.current().version))
+history = Interactions.of_model(store.load(store.current().version))
 row_of = {item_id: row for row, item_id in enumerate(history.item_ids)}
 model = BM25Recommender(K=200)
 model.fit(sp.csr_matrix(history.matrix(), dtype=np.float64), show_progress=False)

@@ -12,16 +12,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from cartfill.catalog import DerivedItem, Item
-from cartfill.money import Currency
-from cartfill.recommend.offer import Window
-from cartfill.recommend.shelf import Shelf
-from cartfill.recommend.tables import CartEncoder, Trees, gather
-from cartfill.recommend.vectors import VectorSearch, cart_query
+from cartfill.domain.catalog import DerivedItem, Item
+from cartfill.domain.money import Currency
+from cartfill.model.arrays import CartEncoder, Trees, gather
+from cartfill.recommend.retrieval.ann import AnnSearch
+from cartfill.recommend.retrieval.cart_encoder import encode_cart
+from cartfill.recommend.retrieval.quotas import Window
+from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 from cartfill_training.fitting import fit_model
-from cartfill_training.history import History
+from cartfill_training.interactions import Interactions
 from common import in_new_process, row
 from generated import LINES_PER_ORDER, order_items
 from load import CARTFILL, real_carts, results_of, serving, start_wrk, workers_memory
@@ -43,7 +44,7 @@ def build(store: Store, lender: Store, size: int) -> None:
         [f"item-{row}" for row in range(size)],
         np.arange(len(orders) + 1) * LINES_PER_ORDER,
     )
-    history = History(
+    history = Interactions(
         names,
         starts,
         items,
@@ -73,20 +74,21 @@ def build(store: Store, lender: Store, size: int) -> None:
 def recalls(store: Store) -> list[float]:
     """Recall@50 where the window admits 1%, 10% and all of the items."""
     model = store.load(store.current().version)
-    shelf = Shelf(model, Currency.of(None)).updated(store.catalog.read()[1])
+    snapshot = Snapshot(model, Settings(), store.catalog.read()[1])
+    index = snapshot.catalog_index
     search, encoder, found = (
-        VectorSearch(model, shelf.offer()),
+        AnnSearch(model, snapshot.scorer.eligible),
         gather(CartEncoder, model.arrays),
         [],
     )
     for at, cart in enumerate(real_carts(store)[:60]):
-        query = cart_query(encoder, np.array([shelf.row_of[line["item_id"]] for line in cart]))
+        query = encode_cart(encoder, np.array([index.row_of[line["item_id"]] for line in cart]))
         scores = model.arrays["target_vectors"] @ query
         for share in (0.01, 0.1, 1):
             low, high = np.quantile(
-                shelf.prices, (1 - share) * at / 60 + np.array([0, share])
+                index.prices, (1 - share) * at / 60 + np.array([0, share])
             ).astype(int)
-            inside = np.flatnonzero((low <= shelf.prices) & (shelf.prices <= high))
+            inside = np.flatnonzero((low <= index.prices) & (index.prices <= high))
             least = np.partition(scores[inside], -50)[-50]
             rows = search.nearest(query, Window(low, high, 0), 50)
             found.append((scores[rows[rows >= 0]] >= least).sum() / 50)

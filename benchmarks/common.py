@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cartfill.catalog import Item
+from cartfill.domain.catalog import Item
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 
@@ -70,7 +70,7 @@ def random_graph(nodes: int, edges: int) -> sp.csr_array:
 
 def read_shop(orders: Any) -> tuple[Any, list[Item]]:
     """The history, and the catalog that it implies."""
-    from cartfill_training.inputs import read_inputs
+    from cartfill_training.jobs.inputs import read_inputs
 
     inputs = read_inputs([orders], None, Settings())
     with TemporaryDirectory() as empty:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cartfill.settings import Settings
-from cartfill_training.nightly.night import Night
+from cartfill_training.jobs.retraining import RetrainingJob
 from common import row
 
 if __name__ == "__main__":
@@ -31,5 +31,5 @@ if __name__ == "__main__":
     }
     with TemporaryDirectory() as folder:
         for name, export in exports.items():
-            report = Night([export], None, Settings(store=Path(folder))).run()
+            report = RetrainingJob([export], None, Settings(store=Path(folder))).run()
             row(name, report.outcome, report.quality, "; ".join(report.reasons))

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from cartfill.store.models import Store
-from cartfill_training.history import History
-from cartfill_training.ranking.carts import draw_cases
+from cartfill_training.evaluation.cases import draw_cases
+from cartfill_training.interactions import Interactions
 
 CARTFILL = [sys.executable, "-m", "cartfill"]
 _REPLAY = """
@@ -56,7 +56,7 @@ def serving(*command: object) -> Iterator[tuple[int, subprocess.Popen]]:
 
 
 def real_carts(store: Store) -> list[list[dict[str, str]]]:
-    history = History.of_model(store.load(store.current().version))
+    history = Interactions.of_model(store.load(store.current().version))
     cases = draw_cases(history.span(len(history) * 9 // 10, len(history)), 2000, 2, 0)
     return [[{"item_id": history.item_ids[row]} for row in case.cart] for case in cases]
 

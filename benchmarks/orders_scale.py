@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from cartfill.settings import Settings
 from cartfill_training.graph.pairs import build_graph
-from cartfill_training.orders.reading import read_orders
+from cartfill_training.ingest.orders.reading import read_orders
 from common import in_new_process, peak_gb, row, timed
 from generated import LINES_PER_ORDER, order_items
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cartfill.settings.training import SdneSettings
-from cartfill_training.embedding.edges import read_edges
+from cartfill_training.graph.edges import read_edges
 from cartfill_training.sdne.encoder import training_inputs, with_own_ids
 from cartfill_training.sdne.fitting import fit_sdne
 from cartfill_training.sdne.readout import decoder_states, factor_rebuilt_graph

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cartfill.settings.training import SdneSettings
-from cartfill_training.embedding.edges import read_edges
+from cartfill_training.graph.edges import read_edges
 from cartfill_training.sdne.encoder import training_inputs, with_own_ids
 from cartfill_training.sdne.fitting import Trainer
 from cartfill_training.sdne.readout import decoder_states, factor_rebuilt_graph

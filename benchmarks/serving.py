@@ -1,6 +1,10 @@
-"""Requests a second beside implicit's BM25, one worker each. Usage: serving.py STORE"""
+"""Requests a second beside implicit's BM25, one worker each. Usage: serving.py STORE [OTHER]
+
+OTHER is the `cartfill` command of another release, to be timed in the same run.
+"""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -18,6 +22,7 @@ if __name__ == "__main__":
     with_gaps = [body | {"gap": f"{price * (1 + at % 5):.2f}"} for at, body in enumerate(plain)]
     with (
         TemporaryDirectory() as folder,
+        ExitStack() as others,
         serving(*CARTFILL, "serve", "--store", store.root) as (ours, _),
         serving(sys.executable, Path(__file__).with_name("bm25_server.py"), store.root) as (
             peer,
@@ -30,10 +35,14 @@ if __name__ == "__main__":
             "cartfill": (ours, ROUTE, plain),
             "cartfill, with a gap and bundles": (ours, ROUTE, with_gaps),
         }
+        for command in sys.argv[2:]:
+            other, _ = others.enter_context(serving(command, "serve", "--store", store.root))
+            targets[command] = (other, ROUTE, plain)
+            targets[f"{command}, with a gap and bundles"] = (other, ROUTE, with_gaps)
         rounds = [
             [results_of(start_wrk(*target, 4, Path(folder))) for target in targets.values()]
-            for _ in range(3)
+            for _ in range(5)
         ]
-    row("Server", "Requests a second, median of 3 rounds", "Failures")
+    row("Server", "Requests a second, median of 5 rounds", "Failures")
     for name, runs in zip(targets, zip(*rounds, strict=True), strict=True):
         row(name, round(median(run[0] for run in runs)), sum(run[2] for run in runs))

@@ -8,12 +8,12 @@ import sys
 
 import numpy as np
 
-from cartfill.money import Currency
+from cartfill.domain.money import Currency
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
+from cartfill_training.evaluation.cases import draw_cases, ndcg
 from cartfill_training.evaluation.methods import Question, cartfill_method
 from cartfill_training.fitting import extend_model, fit_model
-from cartfill_training.ranking.carts import draw_cases, ndcg
 from common import read_shop, row, timed
 
 if __name__ == "__main__":
@@ -42,7 +42,7 @@ if __name__ == "__main__":
     for name, (seconds, model) in ways.items():
         snapshot = Snapshot(model, settings, catalog)
         rows, method = (
-            np.array([snapshot.shelf.row_of[item] for item in history.item_ids]),
+            np.array([snapshot.catalog_index.row_of[item] for item in history.item_ids]),
             cartfill_method(snapshot),
         )
         scores: tuple[list[float], ...] = [], [], []

@@ -14,10 +14,14 @@ import httpx
 import numpy as np
 import pytest
 
-from cartfill.catalog import ItemUpdate
+from cartfill.domain.catalog import ItemUpdate
+from cartfill.recommend.features import FEATURES
+from cartfill.recommend.live import LiveSnapshot
+from cartfill.recommend.query import make_query
+from cartfill.recommend.schemas import CartRequest
 from cartfill.settings import Settings
 from cartfill.store.models import Store
-from cartfill_training.history import History
+from cartfill_training.interactions import Interactions
 
 FIXTURES = Path(__file__).parent / "fixtures"
 COMMAND = [sys.executable, "-m", "cartfill"]
@@ -40,12 +44,12 @@ def needs(found, what):
     return found
 
 
-def history_of(baskets, days=None, spent=None):
+def interactions_of(baskets, days=None, spent=None):
     ids = sorted({item for basket in baskets for item in basket})
     row_of = {item: row for row, item in enumerate(ids)}
     items = np.array([row_of[item] for basket in baskets for item in basket], np.int32)
     ones = np.ones(len(items), np.float32)
-    return History(
+    return Interactions(
         ids,
         np.cumsum([0, *map(len, baskets)]),
         items,
@@ -135,15 +139,11 @@ def format_1_store(folder):
 
 def scored(store, cart):
     """Each candidate's score and features by name, for a cart of ids with no gap."""
-    from cartfill import Recommender
-    from cartfill.recommend.features import FEATURES
-    from cartfill.recommend.offer import ANY_PRICE, NO_PRICE, Window
-
-    snapshot = Recommender(store)._snapshot
-    rows = np.array([snapshot.shelf.row_of[item_id] for item_id in cart], np.int64)
-    found, chances, features = snapshot.scorer.score(rows, [Window(NO_PRICE, ANY_PRICE, 128)], rows)
+    snapshot = LiveSnapshot(Store(store), Settings()).snapshot
+    query = make_query(snapshot, CartRequest(cart=[{"item_id": item_id} for item_id in cart]))
+    rows, chances, features = query.scorer.score(query.cart, query.windows, query.barred)
     return {
-        snapshot.shelf.items[row].item_id: {"score": chances.item(at)}
+        snapshot.catalog_index.items[row].item_id: {"score": chances.item(at)}
         | dict(zip(FEATURES, features[:, at].tolist(), strict=True))
-        for at, row in enumerate(found)
+        for at, row in enumerate(rows)
     }

@@ -1,14 +1,14 @@
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 import yaml
-from pydantic import BaseModel
 
 from cartfill import load_settings
-from cartfill.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,14 +33,25 @@ def test_the_torch_process_loads_neither_faiss_nor_lightgbm():
     assert not {"faiss", "lightgbm"} & set(loaded)
 
 
-def test_every_setting_is_documented():
-    text = (ROOT / "docs" / "settings.md").read_text()
-    for name, field in Settings.model_fields.items():
-        is_section = isinstance(field.default, BaseModel)
-        for key in (
-            [f"{name}.{key}" for key in type(field.default).model_fields] if is_section else [name]
-        ):
-            assert f"`{key}`" in text
+def test_the_settings_page_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "tools/settings_page.py"))["page"]()
+    assert page == (ROOT / "docs/settings.md").read_text(), "run `make docs`"
+    assert " |  |" not in page
+
+
+@pytest.mark.parametrize(
+    ("machine", "advice"),
+    [
+        (((3, 10), "Linux", "x86_64", False), "make PYTHON=python3.13"),
+        (((3, 15), "Linux", "x86_64", False), "make PYTHON=python3.13"),
+        (((3, 13), "Darwin", "x86_64", True), "Intel"),
+        (((3, 13), "Darwin", "arm64", False), "brew install libomp"),
+    ],
+)
+def test_a_machine_that_cannot_train_is_told_what_to_do(machine, advice):
+    obstacle = runpy.run_path(str(ROOT / "tools/check_machine.py"))["obstacle"]
+    assert advice in obstacle(*machine)
+    assert obstacle((3, 14), "Darwin", "arm64", True) is None
 
 
 def test_the_settings_in_the_docs_are_valid(tmp_path):

@@ -1,26 +1,42 @@
-"""Compiling hot loops with numba.
+"""Compiling hot loops with numba, and caching them between runs."""
 
-Its cache watches only a function's own file. After editing a loop that another file calls, delete
-the `__pycache__` folders.
-"""
-
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, reduce
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No "nnan" or "ninf": the loops use infinities as bounds.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_KERNEL_SOURCES = ("compiled.py", "model/*.py", "recommend/**/*.py")
+
+
+@cache
+def _sources_digest() -> str:
+    paths = sorted(path for each in _KERNEL_SOURCES for path in Path(__file__).parent.glob(each))
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+class _Cache(FunctionCache):
+    """numba watches only a kernel's own file, though it compiles in all that the kernel calls."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = (self._cache_file._source_stamp, _sources_digest())
 
 
 def _compile(function: Function, *, nogil: bool) -> Function:
-    options = {"nogil": nogil, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No cache folder is writable, as in a read-only container.
-        return cast(Function, numba.njit(**options)(function))
+    kernel = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No cache folder is writable, as in a read-only container.
+        kernel._cache = _Cache(function)
+    return cast(Function, kernel)
 
 
 def compiled(function: Function) -> Function:
@@ -30,3 +46,47 @@ def compiled(function: Function) -> Function:
 
 def compiled_for_threads(function: Function) -> Function:
     return _compile(function, nogil=True)
+
+
+def inner(function: Function) -> Function:
+    """Compile a kernel that only other kernels call. It is cached as a part of theirs."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+def in_turn(kernels: Sequence[Callable[..., None]]) -> Callable[..., None]:
+    """One kernel that calls each of `kernels` with its own arguments."""
+
+    def both(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
+        def call(*arguments: Any) -> None:
+            first(*arguments)
+            second(*arguments)
+
+        return inner(call)
+
+    return reduce(both, kernels)
+
+
+def names_in(kernels: Sequence[Any]) -> tuple[str, ...]:
+    """The strings in the kernels' code, in order. A kernel has no use for one but as a name."""
+    functions = [kernel.py_func for kernel in kernels]
+    strings = (
+        constant
+        for function in functions
+        for constant in function.__code__.co_consts
+        if isinstance(constant, str) and constant != function.__doc__
+    )
+    return tuple(dict.fromkeys(strings))
+
+
+def place_among(names: Callable[[], Sequence[str]]) -> Callable[[str], int]:
+    """A function for kernels, from a literal name to its place. It costs nothing when they run."""
+
+    @intrinsic(prefer_literal=True)
+    def place(_: Any, name: Any) -> Any:
+        if name.literal_value not in names():
+            raise LookupError(f"nothing computes {name.literal_value!r}")
+        number = names().index(name.literal_value)
+        return numba.intp(name), lambda context, *_: context.get_constant(numba.intp, number)
+
+    return cast(Callable[[str], int], place)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cartfill.money import Currency, parse_amount
+from cartfill.domain.money import Currency, parse_amount
 
 
 @pytest.mark.parametrize(

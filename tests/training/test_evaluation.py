@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from cartfill import CartfillError
-from cartfill.money import Currency
+from cartfill.domain.money import Currency
 from cartfill_training.evaluation.methods import Answer, Question
 from cartfill_training.evaluation.metrics import measure, ndcg_lead
 from cartfill_training.evaluation.report import write_report
 from cartfill_training.evaluation.trial import evaluate
-from helpers import COUNTING_ONLY_ENV, history_of, quick, run
+from helpers import COUNTING_ONLY_ENV, interactions_of, quick, run
 
 
 def test_the_metrics_on_a_worked_example():
@@ -42,7 +42,9 @@ def test_the_command_compares_methods_and_writes_a_report(tmp_path, shop_files):
 
 
 def test_with_no_dates_or_prices_it_says_what_it_did_and_names_stay_text(tmp_path):
-    result = evaluate(history_of([["<b>", "c"], ["d", "e"]] * 150), [], Currency.of(None), quick())
+    result = evaluate(
+        interactions_of([["<b>", "c"], ["d", "e"]] * 150), [], Currency.of(None), quick()
+    )
     assert ["no dates" in result["notes"][0], "no prices" in result["notes"][1]] == [True, True]
     assert "not measurably better" in result["verdict"]
     write_report(result, tmp_path / "report.html")
@@ -51,4 +53,4 @@ def test_with_no_dates_or_prices_it_says_what_it_did_and_names_stay_text(tmp_pat
 
 def test_too_few_orders_are_refused_with_the_reason():
     with pytest.raises(CartfillError, match="too few orders"):
-        evaluate(history_of(["ab"] * 50), [], Currency.of(None), quick())
+        evaluate(interactions_of(["ab"] * 50), [], Currency.of(None), quick())

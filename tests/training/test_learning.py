@@ -1,6 +1,9 @@
 """Each learnt part earns its place on a shop with a planted answer."""
 
+import subprocess
+import sys
 from dataclasses import replace
+from decimal import Decimal
 
 import lightgbm
 import numpy as np
@@ -8,22 +11,40 @@ import pandas as pd
 import pytest
 
 from cartfill import Recommender
-from cartfill.money import Currency
-from cartfill.recommend.forest import LEAVES, forest_sums
-from cartfill.recommend.offer import ANY_PRICE, NO_PRICE, Window
-from cartfill.recommend.tables import CartEncoder, Trees, gather
-from cartfill.recommend.vectors import VectorSearch, cart_query
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency
+from cartfill.model.arrays import FACT_COUNT, LEAVES, CartEncoder, Trees, gather
+from cartfill.recommend.answer import answer
+from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE
+from cartfill.recommend.ranking.trees import forest_sums
+from cartfill.recommend.retrieval.ann import AnnSearch
+from cartfill.recommend.retrieval.cart_encoder import encode_cart
+from cartfill.recommend.retrieval.quotas import Window
+from cartfill.recommend.schemas import CartRequest
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 from cartfill_training import fitting
-from cartfill_training.evaluation.trial import all_on_offer
-from cartfill_training.pipeline import update
-from cartfill_training.ranking import ranker
-from cartfill_training.ranking.index import build_index
-from cartfill_training.ranking.trees import tree_arrays
-from helpers import history_of, ids, quick
+from cartfill_training.fitting import all_on_offer
+from cartfill_training.jobs.pipeline import update
+from cartfill_training.ranker import learning as ranker
+from cartfill_training.ranker.trees import tree_arrays
+from cartfill_training.retrieval.ann_index import build_index
+from cartfill_training.sdne.item_vectors import fold_in_maps
+from helpers import ids, interactions_of, quick
 
 GROUPS, GROUP_SIZE = 40, 6
+TORCH_ENCODER = """
+import sys, numpy as np, scipy.sparse as sp, torch
+from cartfill_training.sdne.cart_encoder import CartNetwork
+
+torch.manual_seed(0)
+sdne = torch.randn(30, 8).numpy()
+network = CartNetwork(sdne, np.zeros(30, np.float32), torch.device("cpu")).eval()
+state = {name: weights.normal_().numpy() for name, weights in network.state().items()}
+carts = np.tri(6, 30, dtype=np.float32)[:, ::-1]
+queries, _ = network.encode(sp.csr_array(carts / np.sqrt(carts.sum(axis=1, keepdims=True))))
+np.savez(sys.argv[1], carts=carts, queries=queries.detach(), sdne_vectors=sdne, **state)
+"""
 
 
 def manifest_of(folder):
@@ -40,7 +61,7 @@ def planted():
         for at, picked in enumerate(draws)
         if not {0, 1} <= set(picked)
     ]
-    history = history_of([[f"{item:03}" for item in basket] for basket in baskets])
+    history = interactions_of([[f"{item:03}" for item in basket] for basket in baskets])
     return fitting.fit_model(
         history, [], Currency.of(None), Settings(ranker={"enabled": False}, cart_step={"epochs": 3})
     )
@@ -48,14 +69,14 @@ def planted():
 
 def share_found(model):
     search, encoder = (
-        VectorSearch(model, all_on_offer(model, [], quick()).scorer.offer),
+        AnnSearch(model, all_on_offer(model, []).scorer.eligible),
         gather(CartEncoder, model.arrays),
     )
     anywhere = Window(NO_PRICE, ANY_PRICE, 0)
     firsts = range(0, GROUPS * GROUP_SIZE, GROUP_SIZE)
     return np.mean(
         [
-            row + 1 in search.nearest(cart_query(encoder, np.array([row])), anywhere, 8)
+            row + 1 in search.nearest(encode_cart(encoder, np.array([row])), anywhere, 8)
             for row in firsts
         ]
     )
@@ -109,7 +130,7 @@ def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
     monkeypatch.setattr(ranker, "_mean_ndcg", lambda *_: next(trees_then_blend))
     random = np.random.default_rng(0)
     baskets = [random.choice(12, 4, replace=False) + at % 5 * 12 for at in range(600)]
-    history = history_of([[f"{item:02}" for item in basket] for basket in baskets])
+    history = interactions_of([[f"{item:02}" for item in basket] for basket in baskets])
     model = fitting.fit_model(history, [], Currency.of(None), quick(ranker={}))
     assert (model.manifest.ranker, len(boosters)) == ("lightgbm", 4)
     features = np.resize(boosters[0][1], (128, boosters[0][1].shape[1]))
@@ -120,16 +141,52 @@ def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
     )
 
 
+def test_the_trees_learn_what_the_baseline_score_cannot_know():
+    """A cart's owner always goes on to buy at its price, and all else is chance."""
+    random = np.random.default_rng(0)
+    names = [f"{number:04}" for number in random.permutation(1500)]
+    catalog = [Item(name, Decimal(4 ** (at % 5))) for at, name in enumerate(names)]
+    baskets = [
+        [names[at] for at in random.choice(300, 4, replace=False) * 5 + order % 5]
+        for order in range(1500)
+    ]
+    earlier, later = interactions_of(baskets).split_newest(0.2)
+
+    def share_at_the_carts_price(**ranker):
+        model = fitting.fit_model(earlier, catalog, Currency.of(None), quick(ranker=ranker))
+        snapshot = all_on_offer(model, catalog)
+        carts = ([{"item_id": later.item_ids[row]}] for row in later.items[:200])
+        replies = (answer(snapshot, CartRequest(cart=cart, top_n=30)) for cart in carts)
+        return np.mean(
+            [it["price"] == reply["subtotal"] for reply in replies for it in reply["items"]]
+        )
+
+    assert share_at_the_carts_price() > share_at_the_carts_price(enabled=False) + 0.1
+
+
+def test_the_compiled_cart_encoder_agrees_with_torch(tmp_path):
+    # In a process of its own, as in training.
+    subprocess.run([sys.executable, "-c", TORCH_ENCODER, tmp_path / "found.npz"], check=True)
+    found = dict(np.load(tmp_path / "found.npz"))
+    encoder = gather(CartEncoder, found | fold_in_maps(found, np.ones((30, FACT_COUNT))))
+    for cart, expected in zip(found["carts"], found["queries"], strict=True):
+        assert encode_cart(encoder, np.flatnonzero(cart)) == pytest.approx(
+            [*expected, 1], rel=1e-3, abs=1e-4
+        )
+
+
 def test_the_rankers_features_never_see_its_labels(monkeypatch):
     seen = {}
 
     def spy(scorer, later, settings):
-        seen.update(features=len(scorer.tables.basket_weights), first_label=int(later.keys[0]))
+        seen.update(
+            features=len(scorer.prepared.tables.basket_weights), first_label=int(later.keys[0])
+        )
         return fitting.Ranker("spied on")
 
     monkeypatch.setattr(fitting, "learn_ranker", spy)
     model = fitting.fit_model(
-        history_of(["ab", "bc"] * 1000), [], Currency.of(None), quick(ranker={})
+        interactions_of(["ab", "bc"] * 1000), [], Currency.of(None), quick(ranker={})
     )
     assert seen == {"features": 1760, "first_label": 1760}
     assert model.manifest.data["orders"] == 2000

@@ -13,12 +13,24 @@ def test_omp_num_threads_only_lowers_the_cores_used(monkeypatch):
         assert usable_cores() == expected
 
 
-def test_lightgbm_threads_sleep_while_they_wait():
+TRAINING = """
+import os, sys, cartfill_training.jobs.pipeline as jobs
+assert "OMP_WAIT_POLICY" not in os.environ
+settings = jobs.Settings(sdne={"enabled": False}, ranker={"carts": 300})
+print("the job starts", file=sys.stderr, flush=True)
+jobs.train(sys.argv[1], store=sys.argv[2], settings=settings)
+"""
+
+
+def test_a_job_makes_lightgbm_threads_sleep_and_an_import_changes_nothing(tmp_path, shop_files):
     env = {name: value for name, value in os.environ.items() if "OMP_" not in name}
-    command = [sys.executable, "-c", "import cartfill.cli, cartfill_training.ranking.ranker"]
+    command = [sys.executable, "-c", TRAINING, shop_files[0], tmp_path]
     shown = subprocess.run(
-        command, env=env | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True, text=True
-    ).stderr
+        command,
+        env=env | {"OMP_DISPLAY_ENV": "verbose"},
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr.partition("the job starts")[2]
     spins = [line.split("=")[1].strip(" '") for line in shown.splitlines() if "SPINCOUNT" in line]
-    assert "PASSIVE" in shown
-    assert set(spins) <= {"0"}
+    assert set(spins) == {"0"}

@@ -1,19 +1,18 @@
 """Training cartfill's models, and SDNE for any graph."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cartfill_training.embedding.model import Embedding
-    from cartfill_training.pipeline import train
+    from cartfill_training.jobs.pipeline import train
+    from cartfill_training.sdne.embedding import Embedding
 
 __all__ = ["Embedding", "train"]
 
-# OpenMP's threads spin while they wait. Beside a busy server that makes LightGBM ten times slower.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
-_HOMES = {"Embedding": "cartfill_training.embedding.model", "train": "cartfill_training.pipeline"}
+_HOMES = {
+    "Embedding": "cartfill_training.sdne.embedding",
+    "train": "cartfill_training.jobs.pipeline",
+}
 
 
 def __getattr__(name: str) -> Any:

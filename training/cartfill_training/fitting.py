@@ -6,28 +6,29 @@ from datetime import UTC, datetime
 import numpy as np
 import scipy.sparse as sp
 
-from cartfill.catalog import Item
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
-from cartfill.money import Currency
+from cartfill.model.arrays import SALES_RANK
+from cartfill.model.constants import FOR_NEW_MODELS
+from cartfill.model.folder import Manifest, Model
+from cartfill.recommend.eligible import NO_PRICE
 from cartfill.recommend.features import FEATURES
-from cartfill.recommend.offer import NO_PRICE
-from cartfill.recommend.scorer import Scorer
-from cartfill.recommend.shelf import Shelf
-from cartfill.recommend.tables import SALES_RANK
+from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
-from cartfill.store.model import Manifest, Model
 from cartfill_training.graph.matrices import sum_to_one
 from cartfill_training.graph.pairs import build_graph
 from cartfill_training.graph.walks import walk_pairs
-from cartfill_training.history import History
+from cartfill_training.interactions import Interactions
 from cartfill_training.progress import log, stage
-from cartfill_training.ranking.counts import count_tables
-from cartfill_training.ranking.ease import ease_tables
-from cartfill_training.ranking.embeddings import extend_embeddings, fit_embeddings
-from cartfill_training.ranking.index import build_index
-from cartfill_training.ranking.names import name_tables
-from cartfill_training.ranking.ranker import Ranker, learn_ranker
+from cartfill_training.ranker.learning import Ranker, learn_ranker
+from cartfill_training.retrieval.ann_index import build_index
+from cartfill_training.retrieval.counts import count_tables
+from cartfill_training.retrieval.ease import ease_tables
+from cartfill_training.retrieval.tfidf import name_tables
+from cartfill_training.sdne.item_vectors import extend_embeddings, fit_embeddings
 from cartfill_training.sdne.process import Arrays
+from cartfill_training.threads import wait_passively
 
 
 class NonFiniteError(CartfillError):
@@ -35,10 +36,11 @@ class NonFiniteError(CartfillError):
 
 
 def fit_model(
-    history: History, catalog: Iterable[Item], currency: Currency, settings: Settings
+    history: Interactions, catalog: Iterable[Item], currency: Currency, settings: Settings
 ) -> Model:
     if history.sizes.max(initial=0) < 2:
         raise CartfillError("no two items were ever bought together, so there is nothing to learn")
+    wait_passively()
     by_id = {item.item_id: item for item in catalog}
     ranker = _fit_ranker(history, by_id, currency, settings)
     log.info("Ranking by %s: %s", ranker.kind, ranker.reason)
@@ -46,7 +48,11 @@ def fit_model(
 
 
 def extend_model(
-    model: Model, history: History, catalog: Iterable[Item], currency: Currency, settings: Settings
+    model: Model,
+    history: Interactions,
+    catalog: Iterable[Item],
+    currency: Currency,
+    settings: Settings,
 ) -> Model:
     """Count afresh, but keep what was learnt. `history` starts with the model's item rows."""
     items = _items_of(history, {item.item_id: item for item in catalog})
@@ -60,27 +66,31 @@ def extend_model(
 
 
 def _fit_ranker(
-    history: History, catalog: Mapping[str, Item], currency: Currency, settings: Settings
+    history: Interactions, catalog: Mapping[str, Item], currency: Currency, settings: Settings
 ) -> Ranker:
     if not settings.ranker.enabled:
         return Ranker("ranker.enabled is false")
-    split = int(len(history) * (1 - settings.ranker.label_share))
-    earlier = history.span(0, split).without_unsold()
-    later = history.span(split, len(history)).on_items(earlier.item_ids)
+    earlier, later = history.split_newest(settings.ranker.label_share)
     usable, needed = int((later.sizes > 1).sum()), settings.ranker.fewest_orders
     if usable < needed or earlier.sizes.max() < 2:
         return Ranker(f"too few orders to learn from: {usable} recent ones, and {needed} needed")
-    log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{split:,}")
+    log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{len(earlier):,}")
     model = _fit_sources(earlier, catalog, currency, settings, Ranker("not yet learnt"))
-    # What is sold out today was on sale then.
-    items = [item._replace(available=True) for item in _items_of(earlier, catalog)]
     with stage("Learning the ranker"):
-        scorer = Scorer(model, Shelf(model, currency).updated(items).offer())
-        return learn_ranker(scorer, later, settings)
+        return learn_ranker(all_on_offer(model, catalog.values()).scorer, later, settings)
+
+
+def all_on_offer(model: Model, catalog: Iterable[Item]) -> Snapshot:
+    """Every trained item, with no rule applied: what is sold out today was on sale then."""
+    by_id = {item.item_id: item for item in catalog}
+    items = [
+        by_id.get(item_id, Item(item_id))._replace(available=True) for item_id in model.item_ids
+    ]
+    return Snapshot(model, Settings(), items)
 
 
 def _fit_sources(
-    history: History,
+    history: Interactions,
     catalog: Mapping[str, Item],
     currency: Currency,
     settings: Settings,
@@ -99,6 +109,7 @@ def _fit_sources(
         ranker=ranker.kind,
         ranker_reason=ranker.reason,
         features=list(FEATURES),
+        constants=FOR_NEW_MODELS._asdict(),
         settings=settings.recipe(),
         data={},
         scores=ranker.scores,
@@ -107,7 +118,7 @@ def _fit_sources(
 
 
 def _count(
-    history: History, items: Sequence[Item], settings: Settings
+    history: Interactions, items: Sequence[Item], settings: Settings
 ) -> tuple[Arrays, sp.csr_array, sp.csr_array]:
     with stage("Building the graph"):
         graph = build_graph(history, settings)
@@ -124,7 +135,11 @@ def _count(
 
 
 def _assemble(
-    history: History, items: Sequence[Item], arrays: Arrays, currency: Currency, manifest: Manifest
+    history: Interactions,
+    items: Sequence[Item],
+    arrays: Arrays,
+    currency: Currency,
+    manifest: Manifest,
 ) -> Model:
     for name, array in arrays.items():
         if name.endswith("_vectors") and not np.isfinite(array).all():
@@ -144,5 +159,5 @@ def _assemble(
     return Model(manifest.model_copy(update=facts), history.item_ids, arrays | index_arrays, index)
 
 
-def _items_of(history: History, catalog: Mapping[str, Item]) -> list[Item]:
+def _items_of(history: Interactions, catalog: Mapping[str, Item]) -> list[Item]:
     return [catalog.get(item_id) or Item(item_id) for item_id in history.item_ids]

@@ -8,6 +8,14 @@ from itertools import pairwise
 import joblib
 
 
+def wait_passively() -> None:
+    """OpenMP's threads spin while they wait. Beside a busy server that slows LightGBM tenfold.
+
+    OpenMP reads this as it loads, so a job calls it before LightGBM is imported or torch started.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def usable_cores() -> int:
     """Within the CPU affinity, a container's quota and OMP_NUM_THREADS."""
     cores, limit = int(joblib.cpu_count()), os.environ.get("OMP_NUM_THREADS", "")

@@ -51,7 +51,7 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
     app.add_middleware(Observing, log_everything=settings.server.access_log)
 
     def document() -> dict[str, Any]:
-        return openapi(app, watcher.recommender._snapshot if watcher.recommender else None)
+        return openapi(app, watcher.live.snapshot if watcher.live else None)
 
     app.openapi = document  # type: ignore[method-assign]
     return app
@@ -66,10 +66,10 @@ def _add_operations(app: FastAPI, watcher: Watcher) -> None:
     @app.get("/readyz", responses={503: {"model": Fault}})
     async def readiness() -> dict[str, str | bool]:
         """A model is loaded and warm."""
-        manifest = ready(watcher)._snapshot.model.manifest
+        manifest = ready(watcher).snapshot.model.manifest
         return {"status": "ready", "model_version": manifest.version, "sample": manifest.is_sample}
 
     @app.get("/metrics", include_in_schema=False)
     def report() -> Response:
-        manifest = watcher.recommender._snapshot.model.manifest if watcher.recommender else None
+        manifest = watcher.live.snapshot.model.manifest if watcher.live else None
         return Response(metrics.exposition(manifest), media_type=CONTENT_TYPE_LATEST)

@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from cartfill.recommend.reply import Reply
-from cartfill.store.model import Manifest
+from cartfill.model.folder import Manifest
+from cartfill.recommend.schemas import Reply
 
 _OWN = CollectorRegistry()
 _BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)

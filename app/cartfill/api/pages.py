@@ -30,13 +30,13 @@ def add_widget(app: FastAPI) -> None:
 def add_demo_shop(app: FastAPI, watcher: Watcher) -> None:
     @app.get("/demo/products", include_in_schema=False)
     def products(search: Annotated[str, Query(max_length=200)] = "", category: str = "") -> Any:
-        snapshot = ready(watcher)._snapshot
-        shelf, words = snapshot.shelf, search.casefold().split()
-        rows = snapshot.scorer.offer.stock.by_sales.tolist()
-        categories = Counter(filter(None, (shelf.items[row].category for row in rows[:5000])))
+        snapshot = ready(watcher).snapshot
+        index, words = snapshot.catalog_index, search.casefold().split()
+        rows = snapshot.scorer.eligible.arrays.by_sales.tolist()
+        categories = Counter(filter(None, (index.items[row].category for row in rows[:5000])))
         found: list[dict[str, Any]] = []
         for row in rows:
-            item, price = shelf.items[row], int(shelf.prices[row])
+            item, price = index.items[row], int(index.prices[row])
             label = f"{item.name} {item.item_id}".casefold()
             if category in ("", item.category) and all(word in label for word in words):
                 price_text = snapshot.currency.text(price) if price >= 0 else None
@@ -49,7 +49,7 @@ def add_demo_shop(app: FastAPI, watcher: Watcher) -> None:
             "categories": sorted(name for name, _ in categories.most_common(_CATEGORIES_SHOWN)),
             "currency": snapshot.currency.code,
             "digits": snapshot.currency.digits,
-            "promotion": next(iter(snapshot.settings.promotions), None),
+            "promotion": next(iter(snapshot.promotions), None),
         }
 
     @app.get("/demo/pictures/{code}.svg", include_in_schema=False)

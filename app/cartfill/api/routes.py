@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 from cartfill.api import metrics
 from cartfill.api.faults import Fault
 from cartfill.api.watcher import Watcher
-from cartfill.catalog import LONGEST_ID, ItemUpdate
+from cartfill.domain.catalog import LONGEST_ID, ItemUpdate
 from cartfill.errors import CartfillError, RequestError
-from cartfill.recommend.recommender import Recommender
-from cartfill.recommend.reply import Reply
-from cartfill.recommend.request import CartLine, CartRequest
+from cartfill.recommend.answer import answer
+from cartfill.recommend.live import LiveSnapshot
+from cartfill.recommend.schemas import CartLine, CartRequest, Reply
 from cartfill.settings import Settings
 from cartfill.store.catalog import check_prices
 
@@ -33,17 +33,17 @@ class Patched(TypedDict):
     revision: int
 
 
-def ready(watcher: Watcher) -> Recommender:
-    if watcher.recommender is None:
+def ready(watcher: Watcher) -> LiveSnapshot:
+    if watcher.live is None:
         raise CartfillError("no model is loaded yet")
-    return watcher.recommender
+    return watcher.live
 
 
 def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     faults: dict[int | str, Any] = {status: {"model": Fault} for status in (413, 422, 503)}
 
     def answered(asked: CartRequest, request: Request) -> Response:
-        reply = ready(watcher)._answer(asked, request.scope["request_id"])
+        reply = answer(ready(watcher).snapshot, asked, request.scope["request_id"])
         metrics.count_answer(reply, len(asked.cart))
         return Response(orjson.dumps(reply), media_type="application/json")
 
@@ -98,10 +98,10 @@ def _authorise(request: Request, settings: Settings) -> None:
 
 
 def _patch(watcher: Watcher, body: bytes) -> Patched:
-    updates, recommender = CatalogPatch.model_validate_json(body).items, ready(watcher)
-    for place, reason in check_prices(updates, recommender._snapshot.currency):
+    updates, live = CatalogPatch.model_validate_json(body).items, ready(watcher)
+    for place, reason in check_prices(updates, live.snapshot.currency):
         raise RequestError(f"items.{place}.price", reason)
     with watcher.store.catalog.writing() as catalog:
         added = catalog.patch(updates)
-    recommender._refresh_catalog()
+    live.refresh_catalog()
     return {"updated": len(updates), "added": added, "revision": catalog.revision}

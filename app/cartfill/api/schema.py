@@ -7,7 +7,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
 from cartfill.api.routes import CatalogPatch
-from cartfill.recommend.request import CartRequest
+from cartfill.recommend.schemas import CartRequest
 from cartfill.recommend.snapshot import Snapshot
 
 
@@ -27,16 +27,16 @@ def openapi(app: FastAPI, snapshot: Snapshot | None) -> dict[str, Any]:
 
 
 def _add_examples(paths: dict[str, Any], snapshot: Snapshot) -> None:
-    shelf, text = snapshot.shelf, snapshot.currency.text
-    on_offer = snapshot.scorer.offer.stock.by_sales
+    index, text = snapshot.catalog_index, snapshot.currency.text
+    on_offer = snapshot.scorer.eligible.arrays.by_sales
     row = on_offer[0] if len(on_offer) else 0
-    item_id, price = shelf.items[row].item_id, int(shelf.prices[row])
+    item_id, price = index.items[row].item_id, int(index.prices[row])
     cart, gap = {"cart": [{"item_id": item_id}], "top_n": 3}, 2 * snapshot.median_price
     requests: dict[str, Any] = {"Companions": cart}
     if price >= 0 and snapshot.has_prices:
         requests["A gap"] = cart | {"gap": text(gap)}
         requests["A threshold"] = cart | {"threshold": text(price + gap)}
-        for name in snapshot.settings.promotions:
+        for name in snapshot.promotions:
             requests[f"Promotion {name}"] = cart | {"promotion": name}
     patches = {"No change": {"items": [{"item_id": item_id}]}}
     for operation, examples in (

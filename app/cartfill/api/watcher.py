@@ -1,4 +1,4 @@
-"""Keeping a worker's recommender in step with the store."""
+"""Keeping a worker's snapshot in step with the store."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from cartfill.api import metrics
 from cartfill.errors import CartfillError
-from cartfill.recommend.recommender import Recommender
+from cartfill.recommend.live import LiveSnapshot
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 
@@ -23,7 +23,7 @@ class Watcher:
     """The catalog has a thread of its own, so that loading a model never delays a sell-out."""
 
     def __init__(self, settings: Settings) -> None:
-        self.recommender: Recommender | None = None
+        self.live: LiveSnapshot | None = None
         self.store = Store(settings.store)
         self._settings = settings
         self._tried: str | None = None
@@ -49,28 +49,28 @@ class Watcher:
 
     def _follow_model(self) -> None:
         version = self.store.current().version
-        if self.recommender and version == self.recommender.model_version:
+        if self.live and version == self.live.model_version:
             return
         if version == self._tried and time.monotonic() < self._retry_at:
             return
         self._tried, self._retry_at = version, time.monotonic() + _RETRY_SECONDS
-        if self.recommender:
-            self.recommender._load(version)
+        if self.live:
+            self.live.load_model(version)
         else:
-            self.recommender = Recommender(settings=self._settings)
+            self.live = LiveSnapshot(self.store, self._settings)
         self._tried = None
-        manifest = self.recommender._snapshot.model.manifest
+        manifest = self.live.snapshot.model.manifest
         sample = " of the invented sample shop" if manifest.is_sample else ""
         log.info("Serving model %s%s", manifest.version, sample)
 
     def _follow_catalog(self) -> None:
-        if not self.recommender:
+        if not self.live:
             return
         # Opening SQLite would delay a request, so a file that has long been still is only looked at.
         modified = self.store.catalog.path.stat().st_mtime
         if modified != self._settled:
             is_still = time.time() - modified > _STILL_SECONDS
-            self.recommender._refresh_catalog()
+            self.live.refresh_catalog()
             self._settled = modified if is_still else None
 
     def _follow(self, step: Callable[[], None]) -> None:
@@ -79,7 +79,7 @@ class Watcher:
             try:
                 step()
             except Exception as error:  # Whatever the store holds, the old model keeps serving.
-                metrics.LOAD_FAILURES.inc(self.recommender is not None)
+                metrics.LOAD_FAILURES.inc(self.live is not None)
                 if repr(error) != logged:
                     is_bug = not isinstance(error, CartfillError | OSError)
                     log.error("Not loaded: %s", error, exc_info=is_bug)

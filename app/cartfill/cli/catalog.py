@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from cartfill.catalog_check import Platform, find_problems
 from cartfill.cli.options import Complete, Config, Json, StoreFolder
 from cartfill.cli.printing import print_json, print_table
+from cartfill.domain.catalog_check import Platform, find_problems
 from cartfill.settings import load_settings
 
 app = Typer(no_args_is_help=True, help="Update or check prices, stock and details.")
@@ -22,7 +22,7 @@ def import_file(
 ) -> None:
     """Take new prices and stock, with no retraining."""
     settings = load_settings(config, store=store)
-    from cartfill_training.pipeline import import_catalog
+    from cartfill_training.jobs.pipeline import import_catalog
 
     print("Read {:,} items; {:,} changed".format(*import_catalog(file, settings, complete)))
 

@@ -28,10 +28,10 @@ def evaluate(
     """Compare cartfill with simpler methods on your newest orders."""
     settings = load_settings(config)
     options.check_writable(html)
-    from cartfill.recommend.request import CartRequest
+    from cartfill.recommend.schemas import CartRequest
     from cartfill.store.models import Store
     from cartfill_training.evaluation import report, trial
-    from cartfill_training.inputs import read_inputs
+    from cartfill_training.jobs.inputs import read_inputs
 
     fields = options.given(
         threshold=threshold, max_quantity=max_quantity, max_bundle_size=max_bundle_size

@@ -10,7 +10,7 @@ _TOTALS = ("orders", "lines", "items", "revenue", "currency", "first_day", "last
 def inspect(orders: Orders, config: Config = None, as_json: Json = False) -> None:
     """Show what is read from orders, what is dropped, and why."""
     settings = load_settings(config)
-    from cartfill_training.orders.reading import inspect_orders
+    from cartfill_training.ingest.orders.reading import inspect_orders
 
     found = inspect_orders(orders, settings)
     if as_json:

@@ -66,9 +66,9 @@ def draw(
     """Draw the current model's items in two dimensions, coloured by category."""
     settings = load_settings(config, store=store)
     check_writable(picture)
-    from cartfill.catalog import Item
+    from cartfill.domain.catalog import Item
     from cartfill.store.models import Store
-    from cartfill_training.embedding.picture import draw_map
+    from cartfill_training.sdne.picture import draw_map
 
     source = Store(settings.store)
     model = source.load(source.current().version)

@@ -10,7 +10,7 @@ from cartfill.cli.printing import print_json, print_table
 from cartfill.settings import load_settings
 
 if TYPE_CHECKING:
-    from cartfill.recommend.reply import Reply, Suggestion
+    from cartfill.recommend.schemas import Reply, Suggestion
 
 
 def recommend(

@@ -46,7 +46,7 @@ def demo(
     with server.bind(settings.server) as listener, tempfile.TemporaryDirectory() as folder:
         settings = settings.model_copy(update={"store": store or Path(folder)})
         if not store:
-            from cartfill_training.pipeline import train_sample
+            from cartfill_training.jobs.pipeline import train_sample
 
             train_sample(Store(settings.store), settings)
         _check_store(settings)
@@ -60,19 +60,19 @@ def demo(
 
 def _check_store(settings: Settings) -> None:
     """A fault here is one clear line. In a worker it would be a log entry."""
-    from cartfill.money import Currency
-    from cartfill.recommend.snapshot import check_promotions
+    from cartfill.domain.money import Currency
+    from cartfill.domain.promotions import check_promotions
     from cartfill.store.models import Store
 
     store = Store(settings.store)
     manifest = store.load(store.current().version).manifest
     store.catalog.read(since=sys.maxsize)
-    check_promotions(settings, Currency.of(settings.currency or manifest.currency))
+    check_promotions(settings.promotions, Currency.of(settings.currency or manifest.currency))
 
 
 def _with_promotion(settings: Settings) -> Settings:
     """Unless the settings have a promotion, three tiers that suit the shop's prices."""
-    from cartfill.promotions import Promotion
+    from cartfill.domain.promotions import Promotion
     from cartfill.store.models import Store
 
     store = Store(settings.store)

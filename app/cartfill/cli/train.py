@@ -18,7 +18,7 @@ def train(
 ) -> None:
     """Train a model on orders, and publish it."""
     settings = load_settings(config, store=store)
-    from cartfill_training import pipeline
+    from cartfill_training.jobs import pipeline
 
     version = pipeline.train(orders, catalog, settings=settings, complete=complete)
     print(f"Published {version} in {settings.store}")
@@ -34,7 +34,7 @@ def update(
 ) -> None:
     """Add new orders and their new items to the current model, without retraining."""
     settings = load_settings(config, store=store)
-    from cartfill_training import pipeline
+    from cartfill_training.jobs import pipeline
 
     version, added = pipeline.update(orders, settings, force)
     print(f"Published {version} in {settings.store}; new items: {added:,}")
@@ -61,19 +61,19 @@ def nightly(
         config, store=store, nightly={"schedule": schedule, "timezone": timezone}
     )
     from cartfill.store.models import Store
-    from cartfill_training.nightly.night import Night
-    from cartfill_training.nightly.reports import EXIT_CODES
-    from cartfill_training.nightly.schedule import run_on_schedule, trigger_of
+    from cartfill_training.jobs.reports import EXIT_CODES
+    from cartfill_training.jobs.retraining import RetrainingJob
+    from cartfill_training.jobs.schedule import run_on_schedule, trigger_of
     from cartfill_training.progress import log
 
-    def run(night: Night) -> int:
+    def run(night: RetrainingJob) -> int:
         report = night.run()
         print(report.model_dump_json(), flush=True)
         log.info("%s", ": ".join(filter(None, [report.outcome, "; ".join(report.reasons)])))
         return EXIT_CODES[report.outcome]
 
     night, target = (
-        Night(orders, catalog, settings, force, complete, sample_if_empty),
+        RetrainingJob(orders, catalog, settings, force, complete, sample_if_empty),
         Store(settings.store),
     )
     if not settings.nightly.schedule:

@@ -1,4 +1,4 @@
-"""Candidates for a cart, their features and their scores."""
+"""Retrieval, features and ranking for a cart, in one compiled call."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,20 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from cartfill.compiled import compiled
-from cartfill.errors import CartfillError
-from cartfill.recommend.blend import blend_logits
-from cartfill.recommend.candidates import choose
-from cartfill.recommend.features import FEATURES, describe
-from cartfill.recommend.forest import forest_sums
-from cartfill.recommend.offer import Offer, Stock, Window
-from cartfill.recommend.tables import CartEncoder, Tables, Trees, gather
-from cartfill.recommend.tallies import TALLY_COUNT, Scratch, tally
-from cartfill.recommend.vectors import VectorSearch, cart_query
-from cartfill.store.model import Model
+from cartfill.model.arrays import CartEncoder, Tables, Trees, gather
+from cartfill.model.constants import Constants
+from cartfill.model.folder import Model
+from cartfill.recommend.eligible import EligibleArrays, EligibleItems
+from cartfill.recommend.features import FEATURES, compute_features
+from cartfill.recommend.features.context import Context
+from cartfill.recommend.ranking.baseline import baseline_logits
+from cartfill.recommend.ranking.trees import BLOCK, forest_sums
+from cartfill.recommend.retrieval import SUMS, retrieve
+from cartfill.recommend.retrieval.ann import AnnSearch
+from cartfill.recommend.retrieval.cart_encoder import encode_cart
+from cartfill.recommend.retrieval.merging import merge
+from cartfill.recommend.retrieval.quotas import ANN_SHARE, WINDOWS_SEARCHED, Window
+from cartfill.recommend.retrieval.scratch import Scratch, clear
 
-# A third window lies inside the second.
-_WINDOWS_SEARCHED = 2
 NO_ROWS = np.empty(0, np.int64)
+_FEATURE_COUNT = len(FEATURES)
+# The cart's own items tend to be among the nearest, so the search returns up to this many more.
+_SPARE_NEIGHBOURS = 16
 
 
 class Scored(NamedTuple):
@@ -29,22 +34,24 @@ class Scored(NamedTuple):
     features: np.ndarray
 
 
-class Scorer:
-    """Scores carts with one model against one offer. Safe to share between threads."""
+class PreparedModel:
+    """All that scoring needs of a model. It does not depend on the catalog."""
 
-    def __init__(self, model: Model, offer: Offer, scratch: Scratch | None = None) -> None:
-        if tuple(model.manifest.features) != FEATURES[: len(model.manifest.features)]:
-            raise CartfillError(
-                f"model {model.manifest.version} has ranker features that this release lacks;"
-                " upgrade cartfill"
-            )
-        self.offer = offer
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self.tables = gather(Tables, model.arrays)
-        self.scratch = scratch or Scratch.for_tables(self.tables)
-        self._encoder = gather(CartEncoder, model.arrays)
-        self._trees = gather(Trees, model.arrays)
-        self._search = VectorSearch(model, offer) if model.index.ntotal else None
-        self._taken = np.zeros(len(offer.stock.prices), bool)
+        self.encoder = gather(CartEncoder, model.arrays)
+        self.trees, self.constants = model.trees(FEATURES), model.constants()
+        self.scratch = Scratch.for_tables(self.tables, len(SUMS))
+
+
+class Scorer:
+    """Scores carts with one model among some eligible items. Safe to share between threads."""
+
+    def __init__(self, prepared: PreparedModel, eligible: EligibleItems) -> None:
+        self.prepared, self.eligible = prepared, eligible
+        self._search = AnnSearch(prepared.model, eligible) if prepared.model.index.ntotal else None
+        self._taken = np.zeros(len(eligible.arrays.prices), bool)
 
     def score(
         self,
@@ -57,27 +64,28 @@ class Scorer:
 
         `cart` holds distinct trained items.
         """
-        query = cart_query(self._encoder, cart)
-        wanted = max((window.size for window in windows), default=0) * 3 // 8 + min(len(cart), 16)
-        nearest = np.full((len(windows), wanted), -1)
-        # An empty cart's query would return arbitrary items.
+        prepared = self.prepared
+        vector = encode_cart(prepared.encoder, cart)
+        wanted = int(max((window.size for window in windows), default=0) * ANN_SHARE)
+        wanted += min(len(cart), _SPARE_NEIGHBOURS)
+        nearest = np.empty((len(windows), wanted), np.int64)
+        nearest.fill(-1)
+        # An empty cart's vector would return arbitrary items.
         if self._search and len(cart):
-            for place, window in enumerate(windows[:_WINDOWS_SEARCHED]):
-                nearest[place] = self._search.nearest(query, window, wanted)
-        bounds = np.array([bound for window in windows for bound in window], np.int64).reshape(
-            -1, 3
-        )
-        stock = self.offer.stock
+            for place, window in enumerate(windows[:WINDOWS_SEARCHED]):
+                nearest[place] = self._search.nearest(vector, window, wanted)
+        bounds = np.array([bound for window in windows for bound in window], np.int64)
         return Scored(
             *_score(
-                self.tables,
-                self._trees,
-                self.scratch,
-                stock,
+                prepared.tables,
+                prepared.constants,
+                prepared.trees,
+                prepared.scratch,
+                self.eligible.arrays,
                 self._taken,
                 cart,
-                query,
-                bounds,
+                vector,
+                bounds.reshape(-1, 3),
                 nearest,
                 np.concatenate((barred, forced)) if len(forced) else barred,
                 forced,
@@ -88,32 +96,33 @@ class Scorer:
 @compiled
 def _score(
     tables: Tables,
+    constants: Constants,
     trees: Trees,
     scratch: Scratch,
-    stock: Stock,
+    eligible: EligibleArrays,
     taken: np.ndarray,
     cart: np.ndarray,
-    query: np.ndarray,
+    vector: np.ndarray,
     windows: np.ndarray,
     nearest: np.ndarray,
     barred: np.ndarray,
     forced: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    found = tally(tables, scratch, cart)
-    chosen = choose(tables, scratch, stock, found, len(cart), windows, nearest, barred, taken)
-    rows = np.empty(len(forced) + len(chosen), np.int64)
+    retrieve(tables, constants, scratch, cart)
+    candidates = merge(tables, scratch, eligible, windows, nearest, barred, taken)
+    rows = np.empty(len(forced) + len(candidates), np.int64)
     items = np.empty_like(rows)
     for at in range(len(rows)):
-        rows[at] = forced[at] if at < len(forced) else chosen[at - len(forced)]
-        items[at] = max(stock.twins[rows[at]], 0)
-    features = describe(tables, scratch, cart, query, items)
-    tallies = scratch.tallies
-    for item in scratch.met[:found]:
-        for column in range(TALLY_COUNT):
-            tallies[np.uint32(item), column] = 0
+        rows[at] = forced[at] if at < len(forced) else candidates[at - len(forced)]
+        items[at] = max(eligible.proxies[rows[at]], 0)
 
-    chances, corrections = blend_logits(features), forest_sums(trees, features)
+    features = np.zeros((_FEATURE_COUNT, (len(rows) + BLOCK - 1) // BLOCK * BLOCK), np.float32)
+    context = Context(tables, constants, scratch.sums, scratch.word_spread, cart, vector)
+    compute_features(context, items, features)
+    clear(scratch)
+
+    chances, corrections = baseline_logits(constants, features), forest_sums(trees, features)
     for at in range(len(rows)):
         logit = chances[at] + (corrections[at] if len(cart) else 0)
-        chances[at] = stock.trust[rows[at]] / (1 + np.exp(-logit)) + 1e-12
+        chances[at] = eligible.factors[rows[at]] / (1 + np.exp(-logit)) + 1e-12
     return rows, chances[: len(rows)], features

@@ -14,13 +14,14 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from cartfill.domain.money import CurrencyCode
+from cartfill.domain.promotions import Promotion
+from cartfill.domain.rules import Rules
+from cartfill.domain.section import Section
 from cartfill.errors import CartfillError, first_fault
-from cartfill.money import CurrencyCode
-from cartfill.promotions import Promotion
-from cartfill.settings.base import Section
 from cartfill.settings.nightly import NightlySettings
 from cartfill.settings.reading import CatalogSettings, OrderSettings
-from cartfill.settings.serving import LimitSettings, RuleSettings, ServerSettings
+from cartfill.settings.serving import LimitSettings, ServerSettings
 from cartfill.settings.training import (
     CartStepSettings,
     GraphSettings,
@@ -44,19 +45,20 @@ class Settings(Section):
     """What counts the pairs."""
     memory_limit: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)? ?[KMGT]i?B$")] = "1GB"
     """DuckDB's memory. Past it, work spills to the temporary folder."""
-    orders: OrderSettings = OrderSettings()
-    catalog: CatalogSettings = CatalogSettings()
-    graph: GraphSettings = GraphSettings()
-    walks: WalkSettings = WalkSettings()
-    sdne: SdneSettings = SdneSettings()
-    cart_step: CartStepSettings = CartStepSettings()
-    ranker: RankerSettings = RankerSettings()
-    spark: SparkSettings = SparkSettings()
-    nightly: NightlySettings = NightlySettings()
-    server: ServerSettings = ServerSettings()
-    limits: LimitSettings = LimitSettings()
-    rules: RuleSettings = RuleSettings()
+    orders: OrderSettings = Field(OrderSettings(), title="Order files")
+    catalog: CatalogSettings = Field(CatalogSettings(), title="Catalog files")
+    graph: GraphSettings = Field(GraphSettings(), title="The graph")
+    walks: WalkSettings = Field(WalkSettings(), title="Walks")
+    sdne: SdneSettings = Field(SdneSettings(), title="SDNE")
+    cart_step: CartStepSettings = Field(CartStepSettings(), title="The cart encoder")
+    ranker: RankerSettings = Field(RankerSettings(), title="The ranker")
+    spark: SparkSettings = Field(SparkSettings(), title="Spark")
+    nightly: NightlySettings = Field(NightlySettings(), title="The nightly job")
+    server: ServerSettings = Field(ServerSettings(), title="The server")
+    limits: LimitSettings = Field(LimitSettings(), title="Limits")
+    rules: Rules = Field(Rules(), title="Merchandising")
     promotions: dict[str, Promotion] = Field(default_factory=dict)
+    """Each under its id. They have [their own page](promotions.md)."""
 
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model. They hold no secret."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt, SecretStr
 
-from cartfill.settings.base import Section
+from cartfill.domain.section import Section
 from cartfill.settings.reading import TimeZone
 
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from cartfill.settings.base import Section
+from cartfill.domain.section import Section
 
 
 def _known_zone(name: str) -> str:

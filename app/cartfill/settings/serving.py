@@ -1,10 +1,10 @@
-"""Settings of the server and of what it may suggest."""
+"""Settings of the server."""
 
 from typing import Annotated
 
 from pydantic import Field, PositiveInt, SecretStr
 
-from cartfill.settings.base import Section
+from cartfill.domain.section import Section
 
 
 class ServerSettings(Section):
@@ -35,25 +35,3 @@ class LimitSettings(Section):
     """The largest `top_n`."""
     bundle_steps: PositiveInt = 20_000
     """Steps that the search for one bundle may take before it settles for the best so far."""
-
-
-Boosts = dict[str, Annotated[float, Field(ge=0.001, le=1000)]]
-
-
-class RuleSettings(Section):
-    block: frozenset[str] = frozenset()
-    """Items never suggested."""
-    pin: tuple[str, ...] = ()
-    """Items listed first, in this order, whenever they fit the gap."""
-    boost: Boosts = Field(default_factory=dict)
-    """Item id to a factor on its score."""
-    boost_categories: Boosts = Field(default_factory=dict)
-    """Category to a factor on its items' scores."""
-    include_categories: frozenset[str] = frozenset()
-    """When given, only these categories are suggested."""
-    exclude_categories: frozenset[str] = frozenset()
-    """Categories never suggested."""
-    max_per_category: PositiveInt | None = None
-    """The most items of one category in a list or a bundle."""
-    one_per_group: bool = False
-    """One variant of a product in a list or a bundle, and none of a product in the cart."""

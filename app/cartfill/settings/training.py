@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from cartfill.settings.base import Section
+from cartfill.domain.section import Section
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -58,7 +58,7 @@ _PAPER = {
 
 class SdneSettings(Section):
     enabled: bool = True
-    """Off, a shop's model has no embedding, cart step or FAISS candidates."""
+    """Off, a shop's model has no embedding, cart encoder or FAISS candidates."""
     preset: Literal["sparse", "paper"] = "sparse"
     """`paper` changes the defaults below to the method as published."""
     layers: Annotated[list[Annotated[int, Field(ge=1, le=4096)]], Field(min_length=1)] = Field(
@@ -114,11 +114,11 @@ class CartStepSettings(Section):
 
 class RankerSettings(Section):
     enabled: bool = True
-    """Off, the simple blend serves."""
+    """Off, the baseline score serves alone."""
     label_share: Annotated[float, Field(gt=0, le=0.5)] = 0.12
     """The newest share of the orders, which gives the labels."""
     fewest_orders: PositiveInt = 30
-    """With fewer label orders of two or more items, the simple blend serves."""
+    """With fewer label orders of two or more items, the baseline score serves alone."""
     carts: PositiveInt = 60_000
     """The most carts drawn from the label orders."""
     trees: PositiveInt = 450

@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
-from cartfill.catalog import DerivedItem, Item, ItemUpdate, web_address
+from cartfill.domain.catalog import DerivedItem, Item, ItemUpdate, web_address
+from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
-from cartfill.money import Currency
 
 FORMAT = 1
 

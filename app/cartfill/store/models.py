@@ -11,8 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from cartfill.errors import CartfillError
-from cartfill.store.catalog import CatalogFile
-from cartfill.store.model import (
+from cartfill.model.folder import (
     Manifest,
     Model,
     flush_to_disk,
@@ -21,6 +20,7 @@ from cartfill.store.model import (
     take_lease,
     write_model,
 )
+from cartfill.store.catalog import CatalogFile
 
 
 class StoreBusyError(CartfillError):

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cartfill.catalog import Item
-from cartfill.money import Currency
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency
 from cartfill.recommend.answer import answer
-from cartfill.recommend.bundles import Terms, best_bundles
-from cartfill.recommend.request import CartRequest
+from cartfill.recommend.schemas import CartRequest
+from cartfill.recommend.selection.bundles import Terms, best_bundles
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.fitting import fit_model
-from helpers import everything_in, history_of, ids, quick
+from helpers import everything_in, ids, interactions_of, quick
 
 # The last two were never sold.
 NAMES = list("abcdefghijkl")
@@ -29,7 +29,9 @@ categories = st.sampled_from(["x", "y", None])
 @pytest.fixture(scope="module")
 def model():
     random = np.random.default_rng(0)
-    history = history_of([random.choice(NAMES[:10], 3, replace=False).tolist() for _ in range(60)])
+    history = interactions_of(
+        [random.choice(NAMES[:10], 3, replace=False).tolist() for _ in range(60)]
+    )
     history.quantities[::2] = 4
     return fit_model(history, [], Currency.of(None), quick())
 
@@ -107,7 +109,7 @@ def test_fillers_and_bundles(
         Decimal(gap) / 100,
         Decimal(room) / 100,
     )
-    rules, lines = snapshot.settings.rules, [{"item_id": name} for name in cart]
+    rules, lines = snapshot.rules, [{"item_id": name} for name in cart]
     limits = {"top_n": top_n, "max_bundle_size": size, "max_quantity": quantity}
     reply = ask(snapshot, cart=lines, exclude=exclude, gap=gap, max_overshoot=room, **limits)
     eligible = eligible_items(catalog, rules, cart, exclude)
@@ -172,7 +174,7 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
     rows = np.arange(len(offers)) + 10
     prices = np.array([0] * 10 + [price for price, _ in offers])
     chances, free = np.array([chance for _, chance in offers], np.float32), np.full(len(prices), -1)
-    tables = Snapshot(model, quick(), []).shelf.tables
+    tables = Snapshot(model, quick(), []).catalog_index.tables
     _, scores = best_bundles(
         tables, prices, free, free, rows, chances, Terms(gap, 5, 4, 1, 0, 1, 20_000)
     )

@@ -4,6 +4,13 @@ import pandas as pd
 import pytest
 
 from cartfill import CartfillError, Recommender, RequestError
+from cartfill.domain.promotions import Promotion
+from cartfill.domain.rules import Rules
+from cartfill.recommend.answer import answer
+from cartfill.recommend.live import LiveSnapshot
+from cartfill.recommend.schemas import CartRequest
+from cartfill.settings import Settings
+from cartfill.store.models import Store
 from helpers import catalog_of, everything_in, ids, patch, quick
 
 BEANS = "coffee-beans-250-g-house-blend"
@@ -203,3 +210,16 @@ def test_a_promotion_too_precise_for_the_currency_is_refused_by_name(trained_sto
             trained_store,
             quick(promotions={"fine": {"kind": "free_shipping", "threshold": "1.005"}}),
         )
+
+
+def test_merchandising_changes_apart_from_the_model_and_the_catalog(trained_store):
+    before = LiveSnapshot(Store(trained_store), Settings()).snapshot
+    request = CartRequest(cart=[{"item_id": "hand-grinder"}])
+    first, second = ids(answer(before, request)["items"])[:2]
+    shipping = Promotion(kind="free_shipping", threshold="50")
+    after = before.with_merchandising(Rules(block=[first]), {"shipping": shipping})
+    assert after.catalog_index is before.catalog_index
+    assert after.scorer.prepared is before.scorer.prepared
+    assert ids(answer(after, request)["items"])[0] == second
+    assert answer(after, request.model_copy(update={"promotion": "shipping"}))["gap"] == "11.00"
+    assert ids(answer(before, request)["items"])[0] == first

@@ -2,18 +2,21 @@ import faiss
 import numpy as np
 import pytest
 
-from cartfill.recommend.offer import Offer, Window
-from cartfill.recommend.vectors import VectorSearch
-from cartfill.store.model import Model
-from cartfill_training.ranking.index import build_index
+from cartfill.model.folder import Model
+from cartfill.recommend.eligible import EligibleItems
+from cartfill.recommend.retrieval.ann import AnnSearch
+from cartfill.recommend.retrieval.quotas import Window
+from cartfill_training.retrieval.ann_index import build_index
 
 
 def search_of(vectors, trained_prices, prices):
     index, arrays = build_index(vectors, trained_prices)
     index = faiss.deserialize_index(faiss.serialize_index(index))
     rows = np.arange(len(vectors))
-    offer = Offer(prices, np.ones(len(rows), bool), rows, rows, np.ones(len(rows), np.float32))
-    return VectorSearch(Model(None, [], arrays | {"target_vectors": vectors}, index), offer)
+    eligible = EligibleItems(
+        prices, np.ones(len(rows), bool), rows, rows, np.ones(len(rows), np.float32)
+    )
+    return AnnSearch(Model(None, [], arrays | {"target_vectors": vectors}, index), eligible)
 
 
 @pytest.mark.parametrize("size", [2000, 90_000])

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from cartfill.catalog import DerivedItem, ItemUpdate
+from cartfill.domain.catalog import DerivedItem, ItemUpdate
 from cartfill.store.models import Store
 from helpers import catalog_of, patch
 

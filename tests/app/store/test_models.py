@@ -1,15 +1,13 @@
 import gc
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
 from cartfill import CartfillError, Recommender
 from cartfill.store.models import Store, StoreBusyError
 from cartfill_training import train
-from cartfill_training.pipeline import update
-from helpers import catalog_of, ids, patch, quick
+from cartfill_training.jobs.pipeline import update
+from helpers import catalog_of, format_1_store, ids, patch, quick
 
 ORDERS = "order_id,item_id,unit_price\n1,a,1\n1,b,2\n"
 
@@ -22,7 +20,10 @@ def test_a_damaged_file_is_refused(store, name):
         Recommender(store)
 
 
-@pytest.mark.parametrize("change", [{"format": 2}, {"features": ["from_the_future"]}])
+@pytest.mark.parametrize(
+    "change",
+    [{"format": 2}, {"features": ["from_the_future"]}, {"constants": {"from_the_future": 1}}],
+)
 def test_a_newer_model_is_refused_and_the_old_one_keeps_answering(small_shop, change):
     store = small_shop(ORDERS)
     recommender = Recommender(store)
@@ -69,10 +70,7 @@ def test_a_failed_training_leaves_the_store_as_it_was(small_shop):
 
 
 def test_a_format_1_store_opens_whole_and_can_be_added_to(tmp_path):
-    shutil.unpack_archive(
-        Path(__file__).parents[2] / "fixtures/store-format-1.zip", tmp_path / "old"
-    )
-    store, more = tmp_path / "old", tmp_path / "more.csv"
+    store, more = format_1_store(tmp_path / "old"), tmp_path / "more.csv"
     reply = Recommender(store).recommend(["hand-grinder"], gap="3.50", max_overshoot="0.50")
     first = reply["items"][0]
     assert (first["item_id"], first["price"], first["evidence"]) == (

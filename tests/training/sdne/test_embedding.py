@@ -7,7 +7,7 @@ import pytest
 from cartfill import CartfillError
 from cartfill.settings import Settings
 from cartfill_training import Embedding
-from cartfill_training.embedding.edges import read_edges
+from cartfill_training.graph.edges import read_edges
 from helpers import run
 
 CLIQUES = [(f"{group}{a}", f"{group}{b}") for group in "wxyz" for a, b in combinations(range(6), 2)]

@@ -9,28 +9,28 @@ import numpy as np
 
 from cartfill.errors import CartfillError
 from cartfill.recommend.answer import answer
-from cartfill.recommend.request import CartRequest
+from cartfill.recommend.schemas import CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.evaluation.metrics import mean_of
-from cartfill_training.history import History
+from cartfill_training.interactions import Interactions
 
 _CARTS = 2000
 _KINDS = ("items", "bundles", "top_ups")
 
 
 def measure_closing(
-    snapshot: Snapshot, later: History, fields: Mapping[str, Any]
+    snapshot: Snapshot, later: Interactions, fields: Mapping[str, Any], seed: int
 ) -> dict[str, Any]:
     """`fields` are the request's: `threshold`, and any limits on bundles."""
-    shelf, random = snapshot.shelf, np.random.default_rng(snapshot.settings.seed)
+    index, random = snapshot.catalog_index, np.random.default_rng(seed)
     closed, orders, gaps, overshoots, kinds = [], [], [], [], Counter[str]()
     for order in random.permutation(np.flatnonzero(later.sizes > 1))[:_CARTS].tolist():
         lines = random.permutation(np.arange(*later.starts[order : order + 2]))
-        lines = lines[: random.integers(1, len(lines))][: snapshot.settings.limits.cart_lines]
+        lines = lines[: random.integers(1, len(lines))][: snapshot.limits.cart_lines]
         cart = [
             {"item_id": later.item_ids[row], "quantity": min(max(round(units), 1), 1_000_000)}
             for row, units in zip(later.items[lines], later.quantities[lines].tolist(), strict=True)
-            if shelf.prices[row] >= 0
+            if index.prices[row] >= 0
         ]
         reply: Any = answer(snapshot, CartRequest.model_validate({"cart": cart, **fields}))
         if not Decimal(reply["gap"]):

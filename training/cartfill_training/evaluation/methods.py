@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartfill.model.arrays import ORDERS
 from cartfill.recommend.answer import answer
-from cartfill.recommend.bundles import Terms, best_bundles
-from cartfill.recommend.largest import largest
-from cartfill.recommend.request import CartRequest
+from cartfill.recommend.schemas import CartRequest
+from cartfill.recommend.selection.bundles import Terms, best_bundles
 from cartfill.recommend.snapshot import Snapshot
-from cartfill.recommend.tables import ORDERS
-from cartfill_training.history import History
+from cartfill.recommend.topk import top_k
+from cartfill_training.interactions import Interactions
 
 COMPANIONS, FILLERS = 10, 5
 _BUNDLE_POOL = 64
@@ -37,16 +37,16 @@ Method = Callable[[Question], Answer]
 
 
 def cartfill_method(snapshot: Snapshot) -> Method:
-    shelf, text = snapshot.shelf, snapshot.currency.text
+    index, text = snapshot.catalog_index, snapshot.currency.text
 
     def method(question: Question) -> Answer:
-        cart = [{"item_id": shelf.items[row].item_id} for row in question.cart]
+        cart = [{"item_id": index.items[row].item_id} for row in question.cart]
 
         def rows(field: str, **fields: object) -> list[int]:
             reply = answer(snapshot, CartRequest.model_validate({"cart": cart, **fields}))
             first_bundle = [item for bundle in reply["bundles"][:1] for item in bundle["items"]]
             items = reply["items"] if field == "items" else first_bundle
-            return [shelf.row_of[item["item_id"]] for item in items]
+            return [index.row_of[item["item_id"]] for item in items]
 
         companions, gap, wide = rows("items", top_n=COMPANIONS), question.gap, question.bundle_gap
         if not gap:
@@ -60,8 +60,8 @@ def cartfill_method(snapshot: Snapshot) -> Method:
     return method
 
 
-def baselines(snapshot: Snapshot, history: History) -> dict[str, Method]:
-    tables = snapshot.shelf.tables
+def baselines(snapshot: Snapshot, history: Interactions) -> dict[str, Method]:
+    tables = snapshot.catalog_index.tables
     sales = tables.item_facts[:, ORDERS] / len(history)
     baskets = history.matrix()
     orders_of = baskets.T.tocsr()
@@ -71,32 +71,33 @@ def baselines(snapshot: Snapshot, history: History) -> dict[str, Method]:
     }
     if (vectors := tables.sdne_vectors).any():
         scores["SDNE alone"] = lambda cart: np.exp(5 * vectors @ vectors[cart].mean(axis=0))
-    return {name: _by_scores(snapshot, score) for name, score in scores.items()}
+    return {name: method_of_scores(snapshot, score) for name, score in scores.items()}
 
 
-def _by_scores(snapshot: Snapshot, score: Callable[[np.ndarray], np.ndarray]) -> Method:
+def method_of_scores(snapshot: Snapshot, score: Callable[[np.ndarray], np.ndarray]) -> Method:
     """A baseline gets the same price windows, and the same bundle search, as cartfill."""
-    shelf, free = snapshot.shelf, np.full(snapshot.shelf.trained, -1)
-    prices, steps = snapshot.scorer.offer.stock.prices, snapshot.settings.limits.bundle_steps
+    index, free = snapshot.catalog_index, np.full(snapshot.catalog_index.trained, -1)
+    prices, steps = snapshot.scorer.eligible.arrays.prices, snapshot.limits.bundle_steps
 
     def method(question: Question) -> Answer:
         scores = score(question.cart).astype(np.float32)
         scores[question.cart] = -np.inf
 
         def best(low: int, high: int, count: int) -> np.ndarray:
-            return largest(np.where((low <= prices) & (prices <= high), scores, -np.inf), count)
+            return top_k(np.where((low <= prices) & (prices <= high), scores, -np.inf), count)
 
         companions, gap, wide = (
-            largest(scores, COMPANIONS).tolist(),
+            top_k(scores, COMPANIONS).tolist(),
             question.gap,
             question.bundle_gap,
         )
         if not gap:
             return Answer(companions, [], [])
         pool = best(1, wide - 1, _BUNDLE_POOL)
-        chances = scores[pool] / scores[pool].sum()
+        chances = scores[pool].clip(1e-12)
+        chances /= chances.sum()
         terms = Terms(wide, wide // 4, 4, 1, 0, 1, steps)
-        bundles, _ = best_bundles(shelf.tables, prices, free, free, pool, chances, terms)
+        bundles, _ = best_bundles(index.tables, prices, free, free, pool, chances, terms)
         bundle = [row for first in bundles.tolist() for row, quantity in first if quantity]
         return Answer(companions, best(gap, 2 * gap, FILLERS).tolist(), bundle)
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartfill_training.evaluation.cases import ndcg
 from cartfill_training.evaluation.methods import Answer, Question
-from cartfill_training.ranking.carts import ndcg
 
 METRICS = {
     "ndcg": "NDCG@10",

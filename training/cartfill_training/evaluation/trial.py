@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from cartfill.catalog import Item
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
-from cartfill.money import Currency
+from cartfill.model.arrays import ORDERS
 from cartfill.recommend.snapshot import Snapshot
-from cartfill.recommend.tables import ORDERS
 from cartfill.settings import Settings
-from cartfill.store.model import Model
+from cartfill_training.evaluation.cases import draw_cases
 from cartfill_training.evaluation.closing import measure_closing
 from cartfill_training.evaluation.methods import Answer, Question, baselines, cartfill_method
 from cartfill_training.evaluation.metrics import Estimate, measure, ndcg_lead
-from cartfill_training.fitting import fit_model
-from cartfill_training.history import History
+from cartfill_training.fitting import all_on_offer, fit_model
+from cartfill_training.interactions import Interactions
 from cartfill_training.progress import stage
-from cartfill_training.ranking.carts import draw_cases
 
 _LATER_SHARE = 0.1
 _FEWEST_ORDERS = 20
@@ -28,15 +27,13 @@ _EXAMPLES = 5
 
 
 def evaluate(
-    history: History,
+    history: Interactions,
     catalog: Sequence[Item],
     currency: Currency,
     settings: Settings,
     closing: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    split = int(len(history) * (1 - _LATER_SHARE))
-    earlier = history.span(0, split).without_unsold()
-    later = history.span(split, len(history)).on_items(earlier.item_ids)
+    earlier, later = history.split_newest(_LATER_SHARE)
     if (usable := int((later.sizes > 1).sum())) < _FEWEST_ORDERS:
         raise CartfillError(
             f"too few orders to evaluate: the last tenth has {usable} with two or more known items,"
@@ -46,8 +43,8 @@ def evaluate(
         raise CartfillError(
             "a threshold needs prices, and neither the orders nor a catalog has any"
         )
-    snapshot = all_on_offer(fit_model(earlier, catalog, currency, settings), catalog, settings)
-    questions = draw_questions(snapshot, earlier, later, _CARTS)
+    snapshot = all_on_offer(fit_model(earlier, catalog, currency, settings), catalog)
+    questions = draw_questions(snapshot, earlier, later, _CARTS, settings.seed)
     methods = {"cartfill": cartfill_method(snapshot)} | baselines(snapshot, earlier)
     with stage("Asking each method"):
         answers = {name: list(map(method, questions)) for name, method in methods.items()}
@@ -72,27 +69,17 @@ def evaluate(
             }
             for group, counted in groups.items()
         },
-        "closing": measure_closing(snapshot, later, closing) if closing else None,
+        "closing": measure_closing(snapshot, later, closing, settings.seed) if closing else None,
         "examples": _examples(snapshot, questions, answers["cartfill"]),
         "notes": notes,
     }
 
 
-def all_on_offer(model: Model, catalog: Sequence[Item], settings: Settings) -> Snapshot:
-    """Every trained item, with no rule applied: what is sold out today was on sale then."""
-    by_id = {item.item_id: item for item in catalog}
-    items = [
-        by_id.get(item_id, Item(item_id))._replace(available=True) for item_id in model.item_ids
-    ]
-    return Snapshot(model, Settings(seed=settings.seed), items)
-
-
 def draw_questions(
-    snapshot: Snapshot, earlier: History, later: History, most: int
+    snapshot: Snapshot, earlier: Interactions, later: Interactions, most: int, seed: int
 ) -> list[Question]:
     """Gaps are prices of random earlier lines, so they say nothing about what was bought."""
-    seed = snapshot.settings.seed
-    prices = snapshot.shelf.prices[earlier.items[-1_000_000:]]
+    prices = snapshot.catalog_index.prices[earlier.items[-1_000_000:]]
     prices = prices[prices > 0] if (prices > 0).any() else np.zeros(1, int)
     cases = draw_cases(later, most, _CARTS_PER_ORDER, seed)
     gaps = np.random.default_rng(seed).choice(prices, (len(cases), 3)).tolist()
@@ -104,7 +91,7 @@ def draw_questions(
 
 def rare_items(snapshot: Snapshot) -> np.ndarray:
     """The slowest sellers, which together make a fifth of the sold lines."""
-    orders = snapshot.shelf.tables.item_facts[:, ORDERS]
+    orders = snapshot.catalog_index.tables.item_facts[:, ORDERS]
     rising = np.sort(orders)
     return (
         orders
@@ -126,7 +113,7 @@ def _examples(
     """The first small carts as drawn, hit or miss."""
 
     def name(row: int) -> str:
-        return snapshot.shelf.items[row].name or snapshot.shelf.items[row].item_id
+        return snapshot.catalog_index.items[row].name or snapshot.catalog_index.items[row].item_id
 
     small = [pair for pair in zip(questions, answers, strict=True) if len(pair[0].cart) <= 3]
     return [

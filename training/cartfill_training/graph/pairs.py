@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
-from cartfill.recommend.tables import EDGE_WEIGHT
+from cartfill.model.arrays import EDGE_WEIGHT
 from cartfill.settings import Settings
 from cartfill.settings.training import GraphSettings
 from cartfill_training.database import megabytes, quoted, scratch_database
-from cartfill_training.history import History
+from cartfill_training.interactions import Interactions
 
 _RECENT_HALF_LIFE = 21
 _ORDERS_PER_FILE = 1_000_000
@@ -54,7 +54,7 @@ class Graph:
         return sp.csr_array(parts, shape=(size, size))
 
 
-def build_graph(history: History, settings: Settings) -> Graph:
+def build_graph(history: Interactions, settings: Settings) -> Graph:
     query = partial(PAIRS_QUERY.format, unit=_UNIT, neighbours=settings.graph.neighbours)
     size = len(history.item_ids)
     degrees = np.zeros((size, 2))
@@ -82,7 +82,7 @@ def build_graph(history: History, settings: Settings) -> Graph:
         return _read_edges(edges, degrees.astype(np.float32))
 
 
-def _slices(history: History, settings: Settings) -> int:
+def _slices(history: Interactions, settings: Settings) -> int:
     """DuckDB spills, but fails on groups far past its limit. So it takes some items at a time."""
     pairs = int(history.sizes @ np.minimum(history.sizes - 1, settings.graph.largest_group))
     distinct = min(pairs, len(history.item_ids) ** 2)
@@ -90,7 +90,7 @@ def _slices(history: History, settings: Settings) -> int:
 
 
 def _weighted_lines(
-    history: History, settings: GraphSettings
+    history: Interactions, settings: GraphSettings
 ) -> Iterator[tuple[pa.Table, np.ndarray]]:
     """Each line with its factors, and what the lines add to the items' degrees.
 
@@ -120,7 +120,7 @@ def _weighted_lines(
         yield table, np.column_stack(degrees)
 
 
-def _dealt(part: History, orders: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _dealt(part: Interactions, orders: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each line's group within its order, by a shuffle that differs from order to order."""
     dealt = np.zeros(len(orders), np.int64)
     lines = np.flatnonzero(groups[orders] > 1)

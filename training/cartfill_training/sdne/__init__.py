@@ -1,5 +1,5 @@
-"""SDNE (Wang, Cui and Zhu, KDD 2016) and the supervised cart step.
+"""SDNE (Wang, Cui and Zhu, KDD 2016) and the two-tower cart encoder on top of it.
 
-Only this package uses torch. `process`, `encoder` and `readout` are free of it, so that
-callers can share a process with FAISS and LightGBM.
+`item_vectors` embeds a shop's items, and `embedding` any graph. They run torch in a process of its
+own, through `process`, so that their callers can use FAISS and LightGBM.
 """

@@ -9,7 +9,7 @@ from pathlib import Path
 from cartfill.errors import CartfillError
 from cartfill.settings import Settings
 from cartfill_training.sdne import process
-from cartfill_training.sdne.cart_step import fit_cart_step
+from cartfill_training.sdne.cart_encoder import fit_cart_encoder
 from cartfill_training.sdne.descent import pick_device
 from cartfill_training.sdne.encoder import with_own_ids
 from cartfill_training.sdne.fitting import fit_sdne
@@ -28,7 +28,7 @@ def _fit_shop(given: Arrays, settings: Settings) -> Arrays:
     vectors = encoder.directions(with_own_ids(rows, settings.sdne))
     orders = under("orders", given) | {"sdne": vectors}
     device = pick_device(settings.sdne.device)
-    state = fit_cart_step(orders, settings.cart_step, settings.seed, device)
+    state = fit_cart_encoder(orders, settings.cart_step, settings.seed, device)
     return {"sdne_vectors": vectors} | prefixed("encoder", encoder.arrays) | state
 
 

@@ -1,0 +1,1 @@
+"""Plain types and arithmetic: money, the catalog, promotions and rules."""

@@ -1,0 +1,105 @@
+"""The model's arrays, grouped for the compiled loops. A field's name is its file's name.
+
+An array added since format 1 needs a default, of its own dtype and rank, for the models that lack it.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+# Columns of `item_facts`. Sales are shares of the orders, so they compare across logs.
+(
+    ORDERS,
+    SALES,
+    SALES_60_DAYS,
+    SALES_14_DAYS,
+    SALES_3_DAYS,
+    DAYS_SILENT,
+    DAYS_ON_SALE,
+    LOG_PRICE,
+    LOG_ORDER_SIZE,
+    LOG_QUANTITY,
+    SEVERAL_SHARE,
+    MOST_UNITS,
+    DEGREE,
+    RECENT_DEGREE,
+    ID_RANK,
+    SALES_RANK,
+) = range(FACT_COUNT := 16)
+
+LEAVES = 32
+
+# Columns of `edge_values`.
+EDGE_WEIGHT, EDGE_RECENT, EDGE_ORDERS = range(3)
+
+
+class Tables(NamedTuple):
+    """`x_starts[i]:x_starts[i + 1]` is row i's slice of the other `x_` arrays."""
+
+    item_facts: np.ndarray
+    items_by_id: np.ndarray
+    item_category: np.ndarray
+    category_lift: np.ndarray
+    edge_starts: np.ndarray
+    edge_items: np.ndarray
+    edge_values: np.ndarray
+    walk_starts: np.ndarray
+    walk_items: np.ndarray
+    walk_shares: np.ndarray
+    basket_starts: np.ndarray
+    basket_items: np.ndarray
+    basket_weights: np.ndarray
+    """For each order, the log of its recency weight and of its size."""
+    sale_starts: np.ndarray
+    sale_baskets: np.ndarray
+    """An item's newest orders."""
+    word_starts: np.ndarray
+    word_ids: np.ndarray
+    word_weights: np.ndarray
+    namesake_starts: np.ndarray
+    namesake_items: np.ndarray
+    """The inverted index: the best sellers that have each word."""
+    ease_slot: np.ndarray
+    ease_weights: np.ndarray
+    sdne_vectors: np.ndarray
+    target_vectors: np.ndarray
+
+
+class CartEncoder(NamedTuple):
+    cart_vectors: np.ndarray
+    cart_hidden: np.ndarray
+    cart_output: np.ndarray
+
+
+class Trees(NamedTuple):
+    tree_features: np.ndarray
+    tree_thresholds: np.ndarray
+    tree_masks: np.ndarray
+    tree_leaves: np.ndarray
+
+
+class PriceOrder(NamedTuple):
+    """What the ids in the FAISS index stand for."""
+
+    index_rows: np.ndarray
+    index_prices: np.ndarray
+    index_axes: np.ndarray = np.empty((0, 0), np.float32)
+    """The rotation before product codes. Empty for a flat index."""
+
+
+GROUPS = (Tables, CartEncoder, Trees, PriceOrder)
+Group = TypeVar("Group", bound=NamedTuple)
+
+
+def gather(group: type[Group], arrays: Mapping[str, np.ndarray]) -> Group:
+    """Raises KeyError for a missing array that has no default."""
+    found = {**group._field_defaults, **arrays}
+    return group._make(frozen(found[name]) for name in group._fields)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view, as a mapped file gives, so that each loop is compiled only once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,28 @@
+"""What every group of features is given.
+
+Each is called with a `Context`, the candidates, and a zeroed matrix to fill. The matrix has a row
+for each feature and a column for each candidate.
+"""
+
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+
+from cartfill.compiled import place_among
+from cartfill.model.arrays import Tables
+from cartfill.model.constants import Constants
+
+feature = place_among(lambda: import_module("cartfill.recommend.features").FEATURES)
+"""A named feature's row."""
+
+
+class Context(NamedTuple):
+    tables: Tables
+    constants: Constants
+    sums: np.ndarray
+    """What the candidate sources added up for each item."""
+    word_spread: np.ndarray
+    """Zeros over the vocabulary, to work in and to leave as found."""
+    cart: np.ndarray
+    cart_vector: np.ndarray

@@ -1,0 +1,11 @@
+"""Candidate retrieval. A source nominates items for a cart, and leaves sums for the features.
+
+`merging` then fills each price window's quota from the nominees, the ANN search and best sellers.
+"""
+
+from cartfill.compiled import in_turn, names_in
+from cartfill.recommend.retrieval import basket_knn, co_occurrence, text, walks
+
+SOURCES = (co_occurrence.retrieve, walks.retrieve, text.retrieve, basket_knn.retrieve)
+SUMS = ("share", *names_in(SOURCES))
+retrieve = in_turn(SOURCES)

@@ -1,0 +1,102 @@
+"""Approximate nearest neighbours of the cart's vector, inside a price window."""
+
+from math import ceil
+
+import faiss
+import numpy as np
+
+from cartfill.compiled import compiled
+from cartfill.model.arrays import PriceOrder, gather
+from cartfill.model.folder import Model
+from cartfill.recommend.eligible import EligibleItems
+from cartfill.recommend.retrieval.quotas import Window
+from cartfill.recommend.topk import top_k
+
+# How many of the best by their codes are scored exactly.
+_SHORTLIST = 800
+# Of more repriced items than this in a window, the best sellers are scored.
+_MOST_MOVED = 11_000
+
+
+def band_width(items: int, bands: int) -> int:
+    """The ids in each price band but the last. Stored indexes were filled by this rule."""
+    return ceil(items / bands)
+
+
+@compiled
+def _best(vectors: np.ndarray, query: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """The `count` best of `rows` by exact score, padded with -1."""
+    scores = np.empty(len(rows), np.float32)
+    for at, row in enumerate(rows):
+        score = np.float32(0)
+        for axis in range(len(query)):
+            score += vectors[row, axis] * query[axis]
+        scores[at] = score
+    best, places = np.full(count, -1), top_k(scores, count)
+    best[: len(places)] = rows[places]
+    return best
+
+
+class AnnSearch:
+    """The index holds items by rising price, so a window is a range of ids and needs no filter.
+
+    Items whose price has moved since training are scored one by one.
+    """
+
+    def __init__(self, model: Model, eligible: EligibleItems) -> None:
+        self._index, self._vectors = model.index, model.arrays["target_vectors"]
+        rows, self._prices, self._axes = gather(PriceOrder, model.arrays)
+        self._rows = np.append(rows, -1)
+        trained_prices = eligible.arrays.prices.copy()
+        trained_prices[self._rows[:-1]] = self._prices
+        self._moved = eligible.by_price[trained_prices[eligible.by_price] != eligible.sorted_prices]
+        self._moved_prices = eligible.arrays.prices[self._moved]
+        self._eligible = eligible
+
+    def nearest(self, query: np.ndarray, window: Window, count: int) -> np.ndarray:
+        """`count` rows, best first, padded with -1. Some may be out of stock."""
+        low, high, _ = window
+        start, stop = self._prices.searchsorted((low, high + 1)).tolist()
+        # The limit on threads holds only for the thread that sets it.
+        faiss.omp_set_num_threads(1)
+        search = self._search_bands if self._axes.size else self._search_flat
+        rows = search(query, start, stop, count) if start < stop else np.full(count, -1)
+        if not len(self._moved):
+            return rows
+        prices = self._moved_prices
+        moved = self._moved[prices.searchsorted(low) : prices.searchsorted(high + 1)]
+        return self._merged(query, rows, moved, window)
+
+    def _search_flat(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
+        selector = (
+            faiss.IDSelectorRange(start, stop, True) if stop - start < len(self._prices) else None
+        )
+        options = selector and faiss.SearchParameters(sel=selector)
+        return self._rows[self._index.search(query[None], count, params=options)[1][0]]
+
+    def _search_bands(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
+        """Codes shortlist the bands wholly inside the window. Its two ends are scored in full."""
+        bands = self._index.nlist
+        width = band_width(len(self._prices), bands)
+        first, last = ceil(start / width), stop // width
+        if (last - first) * width <= _SHORTLIST:
+            return _best(self._vectors, query, self._rows[start:stop], count)
+        probed, offsets = np.full((1, bands), -1), np.zeros((1, bands), np.float32)
+        probed[0, : last - first] = np.arange(first, last)
+        _, ids = self._index.search_preassigned(
+            query[None] @ self._axes, _SHORTLIST, probed, offsets
+        )
+        ends = self._rows[start : first * width], self._rows[last * width : stop]
+        return _best(
+            self._vectors, query, np.concatenate([self._rows[ids[ids >= 0]], *ends]), count
+        )
+
+    def _merged(
+        self, query: np.ndarray, rows: np.ndarray, moved: np.ndarray, window: Window
+    ) -> np.ndarray:
+        if len(moved) > _MOST_MOVED:
+            ranks = self._eligible.sales_rank[moved]
+            moved = moved[np.argpartition(ranks, _MOST_MOVED)[:_MOST_MOVED]]
+        prices = self._eligible.arrays.prices[rows]
+        still_inside = rows[(rows >= 0) & (window.low <= prices) & (prices <= window.high)]
+        return _best(self._vectors, query, np.concatenate([still_inside, moved]), len(rows))

@@ -1,0 +1,40 @@
+"""Items that were bought with the cart's items: their neighbours in the graph."""
+
+import numpy as np
+
+from cartfill.compiled import inner
+from cartfill.model.arrays import (
+    DEGREE,
+    EDGE_ORDERS,
+    EDGE_RECENT,
+    EDGE_WEIGHT,
+    RECENT_DEGREE,
+    Tables,
+)
+from cartfill.model.constants import Constants
+from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
+
+
+@inner
+def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
+    sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
+    items, values, facts = tables.edge_items, tables.edge_values, tables.item_facts
+    doubt, prior = np.float32(constants.pair_doubt), np.float32(constants.pair_prior)
+    each = np.float32(1 / max(len(cart), 1))
+    for source in cart:
+        per_weight = np.float32(1) / facts[source, DEGREE]
+        per_recent = np.float32(1) / facts[source, RECENT_DEGREE]
+        for edge in range(tables.edge_starts[source], tables.edge_starts[source + 1]):
+            item, orders = np.uint32(items[edge]), values[edge, EDGE_ORDERS]
+            share = values[edge, EDGE_WEIGHT] * per_weight
+            supported = share * (orders - doubt) / (orders + prior)
+            count = nominate(sums, nominees, count, item, supported * each)
+            sums[item, summed("edge_share")] += share
+            sums[item, summed("edge_share_max")] = max(sums[item, summed("edge_share_max")], share)
+            sums[item, summed("edge_supported")] += supported
+            sums[item, summed("edge_recent")] += values[edge, EDGE_RECENT] * per_recent
+            sums[item, summed("edge_weight")] += values[edge, EDGE_WEIGHT]
+            sums[item, summed("together")] += orders
+            sums[item, summed("together_max")] = max(sums[item, summed("together_max")], orders)
+            sums[item, summed("links")] += 1
+    scratch.nominated[0] = count

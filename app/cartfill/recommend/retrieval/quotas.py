@@ -1,0 +1,42 @@
+"""How many candidates are drawn, from which prices and which sources. Training uses the same."""
+
+from typing import NamedTuple
+
+from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE
+
+# The trees work in blocks of 32, so each kind of request adds up to whole blocks.
+_COMPANIONS = 128
+_FILLERS, _PARTS, _DEAR_PARTS = 48, 64, 16
+# Of a window's quota, the ANN search fills up to this share first, and best sellers the last.
+ANN_SHARE, BEST_SELLER_SHARE = 3 / 8, 1 / 10
+# The window of dear parts lies inside that of all parts, so it gets no ANN search of its own.
+WINDOWS_SEARCHED = 2
+
+
+class Window(NamedTuple):
+    """A range of prices, both ends included, and how many candidates to draw from it."""
+
+    low: int
+    high: int
+    size: int
+
+
+def companions(top_n: int = 10) -> Window:
+    return Window(NO_PRICE, ANY_PRICE, _COMPANIONS + _extra(top_n))
+
+
+def fillers(gap: int, room: int, top_n: int = 10) -> Window:
+    return Window(gap, gap + room, _FILLERS + _extra(top_n))
+
+
+def bundle_parts(gap: int, top_n: int = 10) -> Window:
+    return Window(1, gap - 1, _PARTS + _extra(top_n))
+
+
+def dear_bundle_parts(gap: int, most_units: int) -> Window:
+    """Every bundle holds one of these, and the best parts of all may be too cheap."""
+    return Window(-(-gap // most_units), gap - 1, _DEAR_PARTS)
+
+
+def _extra(top_n: int) -> int:
+    return 2 * max(top_n - 10, 0)

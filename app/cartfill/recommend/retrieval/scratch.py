@@ -1,0 +1,61 @@
+"""Where the sources add up what they know about each item, for one cart."""
+
+from importlib import import_module
+from typing import NamedTuple, SupportsFloat
+
+import numpy as np
+
+from cartfill.compiled import inner, place_among
+from cartfill.model.arrays import Tables
+
+summed = place_among(lambda: import_module("cartfill.recommend.retrieval").SUMS)
+"""A named sum's column in `Scratch.sums`. A source creates a sum by naming it."""
+
+
+class Scratch(NamedTuple):
+    """Working arrays, all zero between requests. Only the pages in use take memory."""
+
+    sums: np.ndarray
+    """A row for each item. Up to 16 sums fit a cache line."""
+    nominees: np.ndarray
+    nominated: np.ndarray
+    """One number: how many `nominees` there are."""
+    basket_sums: np.ndarray
+    met_baskets: np.ndarray
+    word_spread: np.ndarray
+
+    @classmethod
+    def for_tables(cls, tables: Tables, sums: int) -> "Scratch":
+        items, baskets = len(tables.item_facts), len(tables.basket_weights)
+        return cls(
+            np.zeros((items, sums), np.float32),
+            np.zeros(items + 1, np.int32),
+            np.zeros(1, np.int64),
+            np.zeros((baskets, 2), np.float32),
+            np.zeros(baskets + 1, np.int32),
+            np.zeros(len(tables.namesake_starts), np.float32),
+        )
+
+
+@inner
+def nominate(
+    sums: np.ndarray, nominees: np.ndarray, count: int, item: np.uint32, share: SupportsFloat
+) -> int:
+    """Add an item to the `count` nominees, and return their new count.
+
+    `share` adds to its pre-ranking score: about how much of the cart's next purchase it is.
+    Whether an item is new here is a coin toss, so it is counted without a branch.
+    """
+    before = sums[item, summed("share")]
+    nominees[count] = item
+    sums[item, summed("share")] = before + max(np.float32(share), np.float32(1e-30))
+    return count + (before == 0)
+
+
+@inner
+def clear(scratch: Scratch) -> None:
+    sums = scratch.sums
+    for item in scratch.nominees[: scratch.nominated[0]]:
+        for column in range(sums.shape[1]):
+            sums[np.uint32(item), column] = 0
+    scratch.nominated[0] = 0

@@ -1,0 +1,22 @@
+"""Items that random walks reach from the cart's items."""
+
+import numpy as np
+
+from cartfill.compiled import inner
+from cartfill.model.arrays import Tables
+from cartfill.model.constants import Constants
+from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
+
+_WEIGHT = 0.02
+
+
+@inner
+def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
+    sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
+    items, shares = tables.walk_items, tables.walk_shares
+    for source in cart:
+        for entry in range(tables.walk_starts[source], tables.walk_starts[source + 1]):
+            item = np.uint32(items[entry])
+            count = nominate(sums, nominees, count, item, _WEIGHT * shares[entry] / len(cart))
+            sums[item, summed("walk_share")] += shares[entry]
+    scratch.nominated[0] = count

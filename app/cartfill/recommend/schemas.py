@@ -1,0 +1,128 @@
+"""What a caller asks and gets. Money is decimal text in major units; what is unknown is null."""
+
+from typing import Annotated, Literal, NotRequired, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from typing_extensions import TypedDict
+
+from cartfill.domain.catalog import ItemId
+from cartfill.domain.money import Amount
+from cartfill.errors import RequestError
+from cartfill.settings.serving import LimitSettings
+
+LARGEST_BUNDLE = 8
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class CartLine(_Strict):
+    item_id: ItemId
+    quantity: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    unit_price: Amount | None = None
+    """What the shop's cart charges for a unit. It overrides the catalog's price."""
+
+
+class CartRequest(_Strict):
+    """Send at most one of `gap`, `threshold` and `promotion`."""
+
+    cart: Annotated[list[CartLine], Field(fail_fast=True)]
+    top_n: Annotated[int, Field(ge=1)] = 10
+    """The most entries in `items`, `top_ups` and `partial`."""
+    gap: Amount | None = None
+    """The amount still to spend."""
+    threshold: Amount | None = None
+    """The amount to reach. The gap is what the subtotal lacks."""
+    promotion: ItemId | None = None
+    """The id of a promotion in the settings."""
+    max_overshoot: Amount | None = None
+    """Unset: the larger of half the gap and the median price of a sold line."""
+    exclude: Annotated[list[ItemId], Field(fail_fast=True)] = []
+    """Items not to suggest."""
+    top_bundles: Annotated[int, Field(ge=0, le=10)] = 3
+    max_bundle_size: Annotated[int, Field(ge=2, le=LARGEST_BUNDLE)] = 4
+    """The most units in a bundle."""
+    max_quantity: Annotated[int, Field(ge=1, le=LARGEST_BUNDLE)] = 1
+    """The most units of one item in a bundle."""
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if (self.gap is not None) + (self.threshold is not None) + (self.promotion is not None) > 1:
+            raise ValueError("send at most one of `gap`, `threshold` and `promotion`")
+        return self
+
+    def check_limits(self, limits: LimitSettings) -> None:
+        if len(self.cart) > limits.cart_lines:
+            raise RequestError("cart", f"has more than {limits.cart_lines} lines")
+        if len(self.exclude) > limits.exclude:
+            raise RequestError("exclude", f"has more than {limits.exclude} ids")
+        if self.top_n > limits.top_n:
+            raise RequestError("top_n", f"must be at most {limits.top_n}")
+
+
+Evidence = Literal["bought_together", "inferred", "similar", "popular", "pinned"]
+
+
+class Suggestion(TypedDict):
+    item_id: str
+    name: str | None
+    price: str | None
+    estimated: bool
+    score: float
+    overshoot: str | None
+    evidence: Evidence | None
+    because: str | None
+    because_name: str | None
+    image_url: str | None
+    url: str | None
+    variant_id: str | None
+    quantity: NotRequired[int]
+    total: NotRequired[str]
+    remaining: NotRequired[str]
+    counts_as: NotRequired[str | None]
+    extra_cost: NotRequired[str]
+
+
+class Bundle(TypedDict):
+    items: list[Suggestion]
+    total: str
+    overshoot: str
+    score: float
+    extra_cost: NotRequired[str]
+
+
+class RewardReply(TypedDict):
+    threshold: str
+    save: str | None
+    free_shipping: bool
+    label: str | None
+
+
+class PromotionReply(TypedDict):
+    id: str
+    active: bool
+    counted: str | None
+    earned: RewardReply | None
+    next: RewardReply | None
+
+
+class Note(TypedDict):
+    code: str
+    message: str
+
+
+class Reply(TypedDict):
+    request_id: str
+    model_version: str
+    currency: str | None
+    subtotal: str | None
+    gap: str | None
+    max_overshoot: str | None
+    promotion: PromotionReply | None
+    items: list[Suggestion]
+    bundles: list[Bundle]
+    top_ups: list[Suggestion]
+    partial: list[Suggestion]
+    unknown_items: list[str]
+    notes: list[Note]

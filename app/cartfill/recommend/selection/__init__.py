@@ -1,0 +1,1 @@
+"""From scored candidates to what is suggested: lists, bundles and their reasons."""

@@ -1,0 +1,50 @@
+"""Finding a pair that closes a gap in the whole catalog, when the scored candidates hold none."""
+
+import numpy as np
+
+from cartfill.recommend.eligible import EligibleItems
+from cartfill.recommend.selection.bundles import Terms
+from cartfill.recommend.selection.diversity import DiversityRules
+
+
+def closing_pair(
+    eligible: EligibleItems, diversity: DiversityRules, barred: np.ndarray, terms: Terms
+) -> list[int]:
+    """The rows of a pair that sells well, or none. One row stands for two units of it."""
+    gap, limit = terms.gap, terms.gap + terms.room
+    if not len(eligible.within((gap + 1) // 2, gap - 1)):
+        return []
+    rows = eligible.within(1, gap - 1)
+    rows = rows[~np.isin(rows, barred)]
+    prices = eligible.arrays.prices[rows]
+    dearer = np.arange(prices.searchsorted((gap + 1) // 2), len(rows))
+    starts = prices.searchsorted(gap - prices[dearer])
+    stops = prices.searchsorted(limit - prices[dearer], side="right")
+    stops = np.minimum(stops, dearer + (terms.most_of_one > 1))
+    fitting = np.flatnonzero(starts < stops)
+    if diversity.per_category == 1 and terms.most_of_one == 1:
+        fitting = _with_other_category(fitting, diversity.categories[rows], dearer, starts, stops)
+    for at in fitting[np.argsort(eligible.sales_rank[rows[dearer[fitting]]])]:
+        row, partners = int(rows[dearer[at]]), rows[starts[at] : stops[at]]
+        clashes = (diversity.groups[partners] == diversity.groups[row]) & (
+            diversity.groups[row] >= 0
+        )
+        partners = np.append(
+            diversity.with_room(partners[~clashes], [row]), partners[partners == row]
+        )
+        if len(partners):
+            return list({row, int(partners[eligible.sales_rank[partners].argmin()])})
+    return []
+
+
+def _with_other_category(
+    fitting: np.ndarray,
+    categories: np.ndarray,
+    dearer: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+) -> np.ndarray:
+    """Drop the rows whose every partner shares their category, without visiting the partners."""
+    runs = np.cumsum(np.diff(categories, prepend=categories[:1]) != 0)
+    first, last, own = starts[fitting], stops[fitting] - 1, categories[dearer[fitting]]
+    return fitting[(runs[first] != runs[last]) | (categories[first] != own) | (own < 0)]

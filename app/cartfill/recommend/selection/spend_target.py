@@ -1,0 +1,137 @@
+"""A cart's amounts, and the gap that it has to close. All are in minor units."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency
+from cartfill.domain.promotions import Promotion, Reward
+from cartfill.errors import RequestError
+from cartfill.recommend.schemas import CartRequest, PromotionReply, RewardReply
+from cartfill.recommend.snapshot import Snapshot
+
+
+class Line(NamedTuple):
+    item: Item
+    row: int
+    """-1 for an unknown item."""
+    quantity: int
+    price: int
+    """Negative when unknown."""
+
+
+@dataclass(slots=True)
+class SpendTarget:
+    currency: Currency
+    subtotal: int | None
+    gap: int | None = None
+    room: int = 0
+    """The overshoot allowed."""
+    promotion: Promotion | None = None
+    """Set only while it is active."""
+    counted: int = 0
+    standing: PromotionReply | None = None
+
+    def counts_as(self, item: Item, price: int) -> int:
+        return self.promotion.counts_as(item, price) if self.promotion else price
+
+    def extra_cost(self, units: list[tuple[Item, int, int]]) -> int:
+        """What adding each (item, price, quantity) costs, after the saving that it brings."""
+        assert self.promotion
+        paid = sum(self.promotion.pays(item, price) * count for item, price, count in units)
+        added = sum(self.counts_as(item, price) * count for item, price, count in units)
+        before, after = (
+            self.promotion.standing(total, self.currency)[0]
+            for total in (self.counted, self.counted + added)
+        )
+        return paid - _saving(after) + _saving(before)
+
+
+def find_spend_target(request: CartRequest, lines: list[Line], snapshot: Snapshot) -> SpendTarget:
+    currency = snapshot.currency
+    is_priced = all(line.price >= 0 for line in lines)
+    target = SpendTarget(
+        currency, sum(line.price * line.quantity for line in lines) if is_priced else None
+    )
+    if request.gap is not None:
+        _require_prices("gap", snapshot)
+        target.gap = minor_units(request.gap, "gap", currency)
+    elif request.threshold is not None:
+        _require_prices("threshold", snapshot)
+        target.gap = max(
+            minor_units(request.threshold, "threshold", currency) - _counted(target, lines), 0
+        )
+    elif request.promotion is not None:
+        _follow_promotion(target, request.promotion, lines, snapshot)
+    if request.max_overshoot is not None:
+        target.room = minor_units(request.max_overshoot, "max_overshoot", currency)
+    elif target.gap:
+        target.room = max(target.gap // 2, snapshot.median_price)
+    return target
+
+
+def _follow_promotion(
+    target: SpendTarget, name: str, lines: list[Line], snapshot: Snapshot
+) -> None:
+    promotion = snapshot.promotions.get(name)
+    if promotion is None:
+        hint = "" if snapshot.promotions else ", nor any other; was --config given?"
+        raise RequestError("promotion", f"the settings name no such promotion{hint}")
+    if not promotion.is_active(datetime.now(UTC)):
+        target.standing = {
+            "id": name,
+            "active": False,
+            "counted": None,
+            "earned": None,
+            "next": None,
+        }
+        return
+    _require_prices("promotion", snapshot)
+    target.promotion = promotion
+    target.counted = _counted(target, lines)
+    earned, coming = promotion.standing(target.counted, target.currency)
+    target.gap = coming.threshold - target.counted if coming else 0
+    target.standing = {
+        "id": name,
+        "active": True,
+        "counted": target.currency.text(target.counted),
+        "earned": _described(earned, target.currency),
+        "next": _described(coming, target.currency),
+    }
+
+
+def _counted(target: SpendTarget, lines: list[Line]) -> int:
+    for place, line in enumerate(lines):
+        if line.price < 0 and (not target.promotion or target.promotion.covers(line.item)):
+            reason = "is needed, because the catalog has no price for this item"
+            raise RequestError(f"cart.{place}.unit_price", reason)
+    return sum(target.counts_as(line.item, line.price) * line.quantity for line in lines)
+
+
+def _require_prices(field: str, snapshot: Snapshot) -> None:
+    if not snapshot.has_prices:
+        raise RequestError(field, "the catalog has no prices; add them with `catalog import`")
+
+
+def minor_units(amount: Decimal, field: str, currency: Currency) -> int:
+    try:
+        return currency.exact(amount)
+    except ValueError as error:
+        raise RequestError(field, str(error)) from None
+
+
+def _saving(reward: Reward | None) -> int:
+    return (reward.save or 0) if reward else 0
+
+
+def _described(reward: Reward | None, currency: Currency) -> RewardReply | None:
+    if reward is None:
+        return None
+    return {
+        "threshold": currency.text(reward.threshold),
+        "save": None if reward.save is None else currency.text(reward.save),
+        "free_shipping": reward.free_shipping,
+        "label": reward.label,
+    }

@@ -1,0 +1,166 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cartfill import Recommender
+from cartfill.store.models import Store
+from cartfill_training import fitting, train
+from cartfill_training.jobs.retraining import RetrainingJob
+from helpers import COUNTING_ONLY_ENV, catalog_of, quick, run
+
+
+@pytest.fixture
+def orders(shop_files):
+    return pd.read_csv(shop_files[0])
+
+
+@pytest.fixture
+def served(tmp_path, orders):
+    """A store trained on all but the last 400 orders."""
+    train(orders[orders.order_id <= 4600], store=tmp_path / "served", settings=quick())
+    return tmp_path / "served"
+
+
+def night(store, orders, catalog=None, force=False, complete=False, **settings):
+    return RetrainingJob([orders], catalog, quick(store=store, **settings), force, complete).run()
+
+
+def state_of(store):
+    return Store(store).pointer(), catalog_of(store)
+
+
+def test_an_ordinary_night_is_published_and_a_repeat_is_unchanged(tmp_path, served, orders):
+    report = night(served, orders)
+    assert (report.outcome, report.quality["result"]) == ("published", "passed")
+    assert report.quality["new_ndcg"] == report.quality["current_ndcg"] > 0.2
+    (tmp_path / "prices.csv").write_text("item_id,price\npeeler,6.00\n")
+    repeat = night(served, orders, tmp_path / "prices.csv")
+    assert (repeat.outcome, repeat.model_version) == ("unchanged", report.model_version)
+    assert catalog_of(served)["peeler"].price == 6
+    assert [
+        json.loads(path.read_text())["outcome"] for path in sorted(served.glob("reports/*"))
+    ] == ["published", "unchanged"]
+    changed = night(served, orders, graph={"weight": "count"})
+    assert (changed.outcome, changed.quality["result"]) == ("published", "inconclusive")
+
+
+def shuffled_ids(orders):
+    names = orders.item_id.unique()
+    return orders.assign(
+        item_id=orders.item_id.map(dict(zip(names, np.roll(names, 97), strict=True)))
+    )
+
+
+BAD_EXPORTS = {
+    "first half": (lambda orders: orders[: len(orders) // 2], "truncated"),
+    "every other order": (lambda orders: orders[orders.order_id % 2 == 0], "truncated"),
+    "old second half": (lambda orders: orders[orders.order_id.between(2800, 4600)], "truncated"),
+    "shuffled ids": (shuffled_ids, "rewritten"),
+    "other order ids": (lambda orders: orders.assign(order_id=-orders.order_id), "rewritten"),
+    "cents": (lambda orders: orders.assign(unit_price=orders.unit_price * 100), "prices are off"),
+    "no dates": (lambda orders: orders.drop(columns="ordered_at"), "lost its dates"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_EXPORTS)
+def test_a_bad_export_is_rejected_and_changes_nothing(served, orders, name):
+    spoil, reason = BAD_EXPORTS[name]
+    before, report = state_of(served), night(served, spoil(orders))
+    assert report.outcome == "rejected"
+    assert reason in report.reasons[0]
+    assert state_of(served) == before
+    assert night(served, spoil(orders), force=True).outcome == "published"
+
+
+def test_a_rolling_window_is_no_truncation(served, orders):
+    assert night(served, orders[orders.order_id > 2000]).outcome == "published"
+
+
+@pytest.mark.parametrize("reason", ["collapsed catalog", "prices are off"])
+def test_a_bad_catalog_is_rejected(tmp_path, served, orders, shop_files, reason):
+    catalog = pd.read_csv(shop_files[1])
+    catalog = (
+        catalog[:20]
+        if reason == "collapsed catalog"
+        else catalog.assign(price=(catalog.price * 100).round())
+    )
+    catalog.to_csv(tmp_path / "catalog.csv", index=False)
+    before, report = (
+        state_of(served),
+        night(served, orders, tmp_path / "catalog.csv", complete=True),
+    )
+    assert reason in report.reasons[0]
+    assert state_of(served) == before
+
+
+def test_a_worse_recipe_is_rejected(served, orders, monkeypatch):
+    count = fitting.count_tables
+
+    def with_wrong_items(*given):
+        tables = count(*given)
+        return tables | {name: tables[name][::-1].copy() for name in ("edge_items", "basket_items")}
+
+    monkeypatch.setattr(fitting, "count_tables", with_wrong_items)
+    report = night(served, orders)
+    assert (report.outcome, report.quality["result"]) == ("rejected", "worse")
+
+
+def test_non_finite_vectors_are_rejected(served, orders, monkeypatch):
+    fit = fitting.fit_embeddings
+    monkeypatch.setattr(
+        fitting, "fit_embeddings", lambda *given: fit(*given) | {"sdne_vectors": np.array([np.nan])}
+    )
+    report = night(served, orders)
+    assert (report.outcome, "non-finite" in report.reasons[0]) == ("rejected", True)
+
+
+def test_a_rollback_holds_until_forced(served, orders):
+    night(served, orders)
+    held = Store(served).roll_back()
+    report = night(served, orders)
+    assert (report.outcome, report.model_version) == ("held", held)
+    night(served, orders, force=True)
+    assert not Store(served).current().held
+
+
+def test_the_sample_shop_serves_until_there_are_orders(tmp_path):
+    (tmp_path / "orders").mkdir()
+    first_start = RetrainingJob(
+        [tmp_path / "orders"], None, quick(store=tmp_path / "store"), sample_if_empty=True
+    )
+    assert first_start.run().outcome == "published"
+    recommender = Recommender(tmp_path / "store")
+    assert recommender.recommend(["peeler"])["notes"][0]["code"] == "sample_shop"
+    (tmp_path / "orders" / "real.csv").write_text("order_id,item_id\n1,a\n1,b\n")
+    assert first_start.run().outcome == "published"
+    recommender.refresh()
+    assert [item["item_id"] for item in recommender.recommend(["a"])["items"]] == ["b"]
+    (tmp_path / "orders" / "real.csv").unlink()
+    assert first_start.run().outcome == "failed"
+
+
+def test_exit_codes_and_the_webhook(tmp_path, served, orders, shop_files):
+    received = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    orders[:5000].to_csv(tmp_path / "half.csv", index=False)
+    with HTTPServer(("127.0.0.1", 0), Hook) as hook:
+        threading.Thread(target=hook.serve_forever, daemon=True).start()
+        env = {"CARTFILL_NIGHTLY__WEBHOOK": f"http://127.0.0.1:{hook.server_port}", "no_proxy": "*"}
+        files = (tmp_path / "half.csv", tmp_path / "missing.csv", shop_files[0])
+        codes = [
+            run("nightly", file, "--store", served, env=env | COUNTING_ONLY_ENV).returncode
+            for file in files
+        ]
+        hook.shutdown()
+    assert codes == [3, 1, 0]
+    assert [report["outcome"] for report in received] == ["rejected", "failed"]

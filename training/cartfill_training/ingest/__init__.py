@@ -1,0 +1,1 @@
+"""Reading what shops export: tables of text, then orders and catalogs."""

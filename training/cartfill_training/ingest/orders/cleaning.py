@@ -1,0 +1,134 @@
+"""Giving each line of `lines` that is no sale its reason. What is left is the view `sales`."""
+
+from collections.abc import Sequence
+
+from babel.numbers import is_currency
+from duckdb import DuckDBPyConnection
+
+from cartfill.errors import CartfillError
+from cartfill.settings import Settings
+from cartfill.settings.reading import OrderSettings
+from cartfill_training.ingest.orders.loading import Loaded
+from cartfill_training.ingest.orders.non_products import judge
+from cartfill_training.ingest.orders.values import insert
+
+# With no customer to go by, only a quantity this large identifies the sale that was returned.
+_TELLING_QUANTITY = 50
+_IS_LINE = "reason IS DISTINCT FROM 'broken' AND reason IS DISTINCT FROM 'not_a_line'"
+
+
+def drop_by_status(database: DuckDBPyConnection) -> None:
+    """Some exports state an order's status on its first row only."""
+    database.execute("""
+        UPDATE lines SET reason = 'cancelled' WHERE reason IS NULL
+            AND (source, key) IN (SELECT source, key FROM lines WHERE is_cancelled);
+        UPDATE lines SET reason = status_reason WHERE reason IS NULL AND status_reason IS NOT NULL;
+        UPDATE lines SET reason = stated.status_reason FROM (
+            SELECT source, key, min(status_reason) AS status_reason FROM lines
+            WHERE status IS NOT NULL GROUP BY ALL HAVING count(status_reason) = count(*)
+        ) stated
+        WHERE reason IS NULL AND status IS NULL AND lines.source = stated.source AND lines.key = stated.key
+    """)
+
+
+def drop_superseded(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> None:
+    """Keep an order's latest state. Files that share orders but not their items are parts of one log."""
+    if len(sources) < 2:
+        return
+    database.execute("CREATE TABLE files (source INTEGER, modified DOUBLE)")
+    insert(database, "files", [(source.number, source.table.modified) for source in sources])
+    database.execute(f"""
+        CREATE TABLE shared AS FROM lines WHERE {_IS_LINE} AND key IN (
+            SELECT key FROM lines GROUP BY key HAVING min(source) < max(source));
+        CREATE TABLE rivals AS
+        SELECT key, source, first_value(source) OVER (PARTITION BY key
+            ORDER BY updated DESC NULLS LAST, is_over DESC, newest DESC NULLS LAST, modified DESC, source DESC
+        ) AS winner
+        FROM (
+            SELECT key, source, max(updated) AS updated,
+                bool_and(coalesce(reason, '') IN ('cancelled', 'refunded', 'part_of_another_line')) AS is_over
+            FROM shared GROUP BY ALL
+        ) JOIN (SELECT source, max(seconds) AS newest FROM lines GROUP BY source) USING (source)
+        JOIN files USING (source);
+        UPDATE lines SET reason = 'superseded' FROM (
+            SELECT key, source FROM (
+                SELECT key, old.source, winner, bool_or(new.item IS NOT NULL) AS repeats
+                FROM shared old JOIN rivals USING (key, source)
+                LEFT JOIN (SELECT DISTINCT key AS new_key, source, item FROM shared) new
+                    ON new_key = key AND new.source = winner AND new.item = old.item
+                WHERE old.source <> winner GROUP BY ALL
+            ) QUALIFY avg(repeats::INT) OVER (PARTITION BY source, winner) >= 0.5
+        ) stale WHERE lines.key = stale.key AND lines.source = stale.source AND {_IS_LINE}
+    """)
+
+
+def drop_non_products(database: DuckDBPyConnection, settings: OrderSettings) -> None:
+    """Also creates `items`, with each item's verdict and its usual name and category."""
+    database.execute("""
+        CREATE TABLE described AS
+        SELECT item, arg_max(name, (count, name)) AS name, arg_max(category, (count, category)) AS category,
+            max(kind) AS kind, sum(count) AS lines
+        FROM (
+            SELECT item, name, category, kind, count(*) FILTER (price > 0 OR price IS NULL) AS count
+            FROM lines WHERE reason IS NULL GROUP BY ALL
+        ) GROUP BY item;
+        CREATE TABLE verdicts (item VARCHAR, verdict VARCHAR)
+    """)
+    chosen = dict.fromkeys(settings.drop_items, "not_a_product") | dict.fromkeys(
+        settings.keep_items, "product"
+    )
+    described = database.execute("SELECT item, name, kind FROM described").fetchall()
+    insert(database, "verdicts", [(row[0], chosen.get(row[0]) or judge(*row)) for row in described])
+    database.execute("""
+        CREATE TABLE items AS FROM described JOIN verdicts USING (item);
+        UPDATE lines SET reason = 'not_a_product'
+        WHERE reason IS NULL AND item IN (SELECT item FROM items WHERE verdict = 'not_a_product')
+    """)
+
+
+def drop_returns(database: DuckDBPyConnection) -> None:
+    """A return is dropped, and takes its units off the sale: in its order, else the latest before it."""
+    database.execute(f"""
+        CREATE TABLE returns AS
+        SELECT rowid AS id, key, customer, item, -quantity AS units, coalesce(seconds, row) AS moment
+        FROM lines WHERE quantity < 0 AND coalesce(price, 1) <> 0 AND (reason IS NULL OR reason = 'refunded');
+        UPDATE lines SET reason = CASE WHEN quantity < 0 THEN 'return' WHEN quantity = 0 THEN 'zero_quantity'
+            WHEN price = 0 THEN 'zero_price' ELSE 'negative_price' END
+        WHERE reason IS NULL AND (quantity <= 0 OR price <= 0);
+        CREATE TABLE sold AS
+        SELECT rowid AS id, key, customer, item, quantity, coalesce(seconds, row) AS moment
+        FROM lines WHERE reason IS NULL AND item IN (SELECT item FROM returns);
+        UPDATE lines SET quantity = quantity - least(units, quantity),
+            reason = CASE WHEN units >= quantity THEN 'returned' END
+        FROM (
+            SELECT coalesce(own.id, theirs.id, alike.id) AS id, sum(units) AS units FROM returns r
+            LEFT JOIN (SELECT key, item, arg_max(id, (quantity, id)) AS id FROM sold GROUP BY ALL) own
+                ON own.key = r.key AND own.item = r.item
+            ASOF LEFT JOIN sold theirs
+                ON theirs.customer = r.customer AND theirs.item = r.item AND theirs.moment <= r.moment
+            ASOF LEFT JOIN (FROM sold WHERE quantity >= {_TELLING_QUANTITY} AND customer IS NULL) alike
+                ON alike.item = r.item AND alike.quantity = r.units AND alike.moment <= r.moment
+            GROUP BY ALL
+        ) taken WHERE lines.rowid = taken.id
+    """)
+
+
+def settle_currency(database: DuckDBPyConnection, settings: Settings) -> str | None:
+    counts = database.execute("""
+        SELECT currency, count(*) FROM lines WHERE reason IS NULL AND currency IS NOT NULL
+        GROUP BY ALL ORDER BY 2 DESC, 1
+    """).fetchall()
+    found, wanted = [currency for currency, _ in counts], settings.currency
+    # A sign such as $ fits many codes, so it conflicts only with what the same log holds.
+    others = [code for code in found if code != wanted and (is_currency(code) or len(found) > 1)]
+    if wanted and settings.orders.other_currencies == "drop":
+        query = """UPDATE lines SET reason = 'other_currency' WHERE reason IS NULL AND (source, key) IN (
+            SELECT source, key FROM lines WHERE list_contains(?::VARCHAR[], currency))"""
+        database.execute(query, [others])
+    elif len(found) > 1 or (wanted and others):
+        listed = ", ".join(dict.fromkeys(code[:8] for code in [*found[:5], wanted] if code))
+        raise CartfillError(
+            f"the currencies are mixed ({listed}); set `currency` to the shop's and"
+            ' orders.other_currencies = "drop", or keep a store for each currency'
+        )
+    return wanted or next(filter(is_currency, found), None)

@@ -1,0 +1,103 @@
+"""From `raw` to the typed table `lines`, in which a row that is no sale has its `reason`."""
+
+from collections.abc import Sequence
+
+from duckdb import DuckDBPyConnection
+
+from cartfill.errors import CartfillError
+from cartfill.settings.reading import OrderSettings
+from cartfill_training.ingest.orders.loading import Loaded
+
+_BROKEN_SHOWN = 10
+_SUMMARY = r"(?i)^(grand |sub)?(totals?|summe|gesamt\w*|sum|合计|总计)\b"
+_NOT_SET = "('0', 'false', 'no', 'n', 'none', 'nat', 'nan', 'n/a', '-', '0000-00-00 00:00:00')"
+
+_LINES = f"""
+    CREATE TABLE lines AS
+    WITH parsed AS (
+        SELECT raw.source, row, torn, customer, name, category, kind, status,
+            CASE WHEN list_contains($by_customer, raw.source)
+                THEN customer::VARCHAR || ' ' || to_timestamp(placed.seconds)::DATE
+                ELSE order_id END AS order_id,
+            coalesce(item_id, other_id, name) AS item, item_id IS NULL AND other_id IS NULL AS is_named,
+            coalesce(units.value, 1) AS ordered, amount.value AS price,
+            coalesce(cancelled.value, 0) AS cancelled_units, abs(coalesce(refunded.value, 0)) AS refunded_units,
+            coalesce(upper(raw.currency), amount.currency) AS currency,
+            placed.seconds, updated.seconds AS updated,
+            lower(cancelled_at) NOT IN {_NOT_SET} AS is_cancelled,
+            of_order.reason AS status_reason, of_line.reason AS line_reason,
+            lower(parent) NOT IN {_NOT_SET} AS is_child,
+            CASE
+                WHEN is_heading THEN 'not_a_line'
+                WHEN torn > 0 THEN 'it is malformed, or has more cells than the header'
+                WHEN coalesce(item_id, other_id, name) IS NULL AND order_id IS NULL THEN 'not_a_line'
+                WHEN placed.seconds IS NULL AND (order_id IS NULL OR coalesce(item_id, name) IS NULL)
+                    AND regexp_matches(coalesce(order_id, item_id, name), '{_SUMMARY}') THEN 'not_a_line'
+                WHEN torn < 0 THEN 'it has too few cells'
+                WHEN coalesce(item_id, other_id, name) IS NULL THEN 'it names no item'
+                WHEN len(coalesce(item_id, other_id, name)) > 256 THEN 'its item id is too long'
+                WHEN regexp_matches(order_id || ' ' || coalesce(item_id, ''), '\\d[.,]\\d+E\\+\\d\\d')
+                    THEN 'a spreadsheet has rounded its id to scientific notation'
+                WHEN quantity IS NOT NULL AND units.value IS NULL THEN 'its quantity is not a number'
+                WHEN price IS NOT NULL AND amount.value IS NULL THEN 'its price is not a number'
+                WHEN ordered_at IS NOT NULL AND placed.seconds IS NULL THEN 'its date cannot be read'
+            END AS fault
+        FROM raw
+        LEFT JOIN numbers units ON units.source = raw.source AND units.text = quantity
+        LEFT JOIN numbers amount ON amount.source = raw.source AND amount.text = price
+        LEFT JOIN numbers cancelled ON cancelled.source = raw.source AND cancelled.text = raw.cancelled_units
+        LEFT JOIN numbers refunded ON refunded.source = raw.source AND refunded.text = raw.refunded_units
+        LEFT JOIN times placed ON placed.source = raw.source AND placed.text = ordered_at
+        LEFT JOIN times updated ON updated.source = raw.source AND updated.text = updated_at
+        LEFT JOIN statuses of_order ON of_order.text = status
+        LEFT JOIN statuses of_line ON of_line.text = line_status
+    )
+    SELECT source, row, md5_number_lower(order_id) AS key, customer, item, is_named, name, category,
+        kind, status, currency, seconds, updated, price, ordered, is_cancelled, status_reason,
+        (ordered - cancelled_units - refunded_units)::DECIMAL(18, 6) AS quantity, greatest(torn, 1) AS size,
+        CASE WHEN fault IS NULL AND order_id IS NULL AND NOT list_contains($by_customer, source)
+            THEN 'it has no order id' ELSE nullif(fault, 'not_a_line') END AS fault,
+        CASE
+            WHEN fault = 'not_a_line' THEN fault
+            WHEN fault IS NOT NULL THEN 'broken'
+            WHEN order_id IS NULL THEN if(list_contains($by_customer, source), 'no_customer', 'broken')
+            WHEN is_child THEN 'part_of_another_line'
+            WHEN line_reason IS NOT NULL THEN line_reason
+            WHEN ordered > 0 AND ordered <= cancelled_units THEN 'cancelled'
+            WHEN ordered > 0 AND ordered <= cancelled_units + refunded_units THEN 'refunded'
+        END AS reason
+    FROM parsed
+"""
+
+
+def parse_lines(
+    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
+) -> list[str]:
+    """Returns a message for each of the first broken rows. Too many of them stop the run."""
+    by_customer = [source.number for source in sources if "order_id" not in source.columns]
+    database.execute(_LINES, {"by_customer": [-1, *by_customer]})
+    database.execute("DROP TABLE raw; DROP TABLE times")
+    counts = database.execute("""
+        SELECT source, sum(size) FILTER (reason = 'broken') AS broken, sum(size) FROM lines
+        GROUP BY source HAVING broken > 0 ORDER BY source
+    """).fetchall()
+    messages = []
+    for number, broken, total in counts:
+        table = sources[number].table
+        first = database.execute(
+            """SELECT DISTINCT ON (row) row, fault FROM lines
+                WHERE source = ? AND reason = 'broken' ORDER BY row LIMIT ?""",
+            [number, _BROKEN_SHOWN],
+        ).fetchall()
+        lines = table.lines_of([row for row, _ in first])
+        found = [
+            f"{table.name}, line {line}: {fault}"
+            for line, (_, fault) in zip(lines, first, strict=False)
+        ]
+        if broken > settings.max_broken_share * total:
+            raise CartfillError(
+                f"{found[0] if found else table.name}; {broken:,} of {total:,} rows are broken, over"
+                f" the {settings.max_broken_share:.0%} that orders.max_broken_share allows"
+            )
+        messages += found
+    return messages

@@ -1,0 +1,111 @@
+"""What the texts in `raw` mean. Each distinct text is read once, into a table to join."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from cartfill.settings.reading import OrderSettings
+from cartfill_training.database import quoted
+from cartfill_training.ingest.orders.loading import Loaded
+from cartfill_training.ingest.orders.statuses import reason_of_status
+from cartfill_training.ingest.tables.dates import proven_orders, read_times
+from cartfill_training.ingest.tables.numbers import proven_marks, read_numbers
+
+_ISO_TIME = r"(19[7-9]|2[01]\d)\d-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+(Z|[+-]\d\d(:?\d\d)?)?)?)?"
+
+
+def read_values(
+    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
+) -> None:
+    """Create the tables `numbers`, `times` and `statuses`."""
+    _read_numbers(database, sources, settings)
+    _read_times(database, sources, settings)
+    texts = database.execute(f"SELECT DISTINCT text FROM ({_distinct('status', 'line_status')})")
+    rows = [(text, reason_of_status(text, settings)) for (text,) in texts.fetchall()]
+    database.execute("CREATE TABLE statuses (text VARCHAR, reason VARCHAR)")
+    insert(database, "statuses", rows)
+
+
+def insert(database: DuckDBPyConnection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    if rows:
+        columns = {
+            f"c{place}": list(column) for place, column in enumerate(zip(*rows, strict=True))
+        }
+        database.register("given", pa.table(columns))
+        database.execute(f"INSERT INTO {table} FROM given")
+        database.unregister("given")
+
+
+def _read_numbers(
+    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
+) -> None:
+    texts = _by_source(
+        database, _distinct("quantity", "price", "cancelled_units", "refunded_units")
+    )
+    marks = _proofs(sources, texts, proven_marks, settings.decimal)
+    rows = [
+        (source.number, text, format(number.value, "f"), number.currency)
+        for source in sources
+        for text, number in read_numbers(
+            texts[source.number],
+            marks[source.number],
+            source.table.separator,
+            source.table.name,
+            "orders",
+        ).items()
+    ]
+    database.execute(
+        "CREATE TABLE numbers (source INTEGER, text VARCHAR, value DECIMAL(18, 6), currency VARCHAR)"
+    )
+    insert(database, "numbers", rows)
+
+
+def _read_times(
+    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
+) -> None:
+    # There may be millions of distinct times, so DuckDB reads the usual form itself.
+    database.execute(f"""
+        SET TimeZone = {quoted(settings.timezone)};
+        CREATE TABLE times AS
+        SELECT source, text, CASE WHEN regexp_full_match(text, {quoted(_ISO_TIME)})
+            THEN floor(epoch(try_cast(text AS TIMESTAMPTZ))) END AS seconds
+        FROM ({_distinct("ordered_at", "updated_at")});
+    """)
+    texts = _by_source(database, "SELECT source, text FROM times WHERE seconds IS NULL")
+    database.execute("DELETE FROM times WHERE seconds IS NULL")
+    orders = _proofs(sources, texts, proven_orders, settings.date_order)
+    for source in sources:
+        number, name = source.number, source.table.name
+        times = read_times(texts[number], orders[number], settings.timezone, name)
+        insert(database, "times", [(number, text, seconds) for text, seconds in times.items()])
+
+
+def _distinct(*fields: str) -> str:
+    return " UNION ".join(
+        f"""SELECT DISTINCT source, {field} AS text FROM raw
+            WHERE {field} IS NOT NULL AND torn = 0 AND NOT is_heading"""
+        for field in fields
+    )
+
+
+def _by_source(database: DuckDBPyConnection, query: str) -> dict[int, list[str]]:
+    texts = defaultdict(list)
+    for source, text in database.execute(f"FROM ({query}) ORDER BY ALL").fetchall():
+        texts[source].append(text)
+    return texts
+
+
+def _proofs(
+    sources: Sequence[Loaded],
+    texts: dict[int, list[str]],
+    prove: Callable[[Iterable[str]], set[str]],
+    stated: str | None,
+) -> dict[int, set[str]]:
+    """The setting, else what a file proves, else what the exporter's other files prove."""
+    own = {source.number: {stated} if stated else prove(texts[source.number]) for source in sources}
+    shared: dict[object, set[str]] = defaultdict(set)
+    for source in sources:
+        shared[source.kind] |= own[source.number]
+    return {source.number: own[source.number] or shared[source.kind] for source in sources}

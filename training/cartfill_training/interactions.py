@@ -1,0 +1,142 @@
+"""The sales that a model learns from, as arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from cartfill.model.folder import Model
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """Orders, oldest first. An order holds an item once."""
+
+    item_ids: list[str]
+    starts: np.ndarray
+    items: np.ndarray
+    quantities: np.ndarray
+    spent: np.ndarray
+    """A line's amount in major units, or 1 where unknown. A weight, never used as money."""
+    days: np.ndarray
+    """Each order's time in days since 1970. All 0 in a log with no dates."""
+    keys: np.ndarray
+    """A 64-bit hash of each order's id."""
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.days.any())
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def ages(self) -> np.ndarray:
+        """Days before the newest order, never before the clock."""
+        return self.days.max() - self.days
+
+    def recency(self, half_life: float) -> np.ndarray:
+        return 0.5 ** (self.ages / half_life)
+
+    def basket(self, order: int) -> np.ndarray:
+        return self.items[self.starts[order] : self.starts[order + 1]]
+
+    def matrix(self, values: np.ndarray | None = None) -> sp.csr_array:
+        """Orders by items, holding 1 or a value for each line."""
+        values = np.ones(len(self.items), np.float32) if values is None else values
+        starts = self.starts.astype(np.int32) if self.starts[-1] < 2**31 else self.starts
+        return sp.csr_array((values, self.items, starts), shape=(len(self), len(self.item_ids)))
+
+    def select(self, orders: np.ndarray) -> "Interactions":
+        """The given orders, with the same item rows."""
+        sizes = self.sizes[orders]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        lines = np.arange(starts[-1]) + np.repeat(self.starts[orders] - starts[:-1], sizes)
+        columns = (self.items[lines], self.quantities[lines], self.spent[lines])
+        return Interactions(self.item_ids, starts, *columns, self.days[orders], self.keys[orders])
+
+    def span(self, start: int, stop: int) -> "Interactions":
+        """Consecutive orders, without copying their lines."""
+        starts = self.starts[start : stop + 1]
+        lines = slice(starts[0], starts[-1])
+        columns = (self.items[lines], self.quantities[lines], self.spent[lines])
+        orders = (self.days[start:stop], self.keys[start:stop])
+        return Interactions(self.item_ids, starts - starts[0], *columns, *orders)
+
+    def split(self, is_later: np.ndarray) -> tuple["Interactions", "Interactions"]:
+        """Orders to learn from, and later ones to be judged on, both on the items of the first."""
+        earlier, later = (self._marked(marks) for marks in (~is_later, is_later))
+        earlier = earlier.without_unsold()
+        return earlier, later.on_items(earlier.item_ids)
+
+    def split_newest(self, share: float) -> tuple["Interactions", "Interactions"]:
+        return self.split(np.arange(len(self)) >= int(len(self) * (1 - share)))
+
+    def _marked(self, marks: np.ndarray) -> "Interactions":
+        orders = np.flatnonzero(marks)
+        is_run = len(orders) and orders[-1] - orders[0] + 1 == len(orders)
+        return self.span(orders[0], orders[-1] + 1) if is_run else self.select(orders)
+
+    def newest(self, count: int) -> "Interactions":
+        return self.span(max(0, len(self) - count), len(self))
+
+    def on_items(self, item_ids: Sequence[str]) -> "Interactions":
+        """Renumbered to `item_ids`. Lines of other items are left out."""
+        row_of = {item_id: row for row, item_id in enumerate(item_ids)}
+        rows = np.array([row_of.get(item_id, -1) for item_id in self.item_ids], np.int32)
+        items = rows[self.items]
+        kept = items >= 0
+        return replace(
+            self,
+            item_ids=list(item_ids),
+            starts=np.concatenate([[0], np.cumsum(kept)])[self.starts],
+            items=items[kept],
+            quantities=self.quantities[kept],
+            spent=self.spent[kept],
+        )
+
+    def without_unsold(self) -> "Interactions":
+        return self.on_items([self.item_ids[row] for row in np.unique(self.items)])
+
+    def followed_by(self, later: "Interactions") -> "Interactions":
+        """Both logs, with our item rows first. An order in both counts once, as in `later`."""
+        known = set(self.item_ids)
+        item_ids = self.item_ids + [item_id for item_id in later.item_ids if item_id not in known]
+        parts = (
+            self.select(np.flatnonzero(~np.isin(self.keys, later.keys))),
+            later.on_items(item_ids),
+        )
+        starts = np.concatenate([parts[0].starts, parts[1].starts[1:] + parts[0].starts[-1]])
+        names = ("items", "quantities", "spent", "days", "keys")
+        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        joined = Interactions(item_ids, starts, *columns)
+        return joined.select(np.argsort(joined.days, kind="stable"))
+
+    def summary(self) -> dict[str, int | str | None]:
+        first, last = (
+            (
+                datetime.fromtimestamp(round(days * 86_400), UTC).isoformat()
+                for days in self.days[[0, -1]]
+            )
+            if self.is_dated
+            else (None, None)
+        )
+        counts = {"orders": len(self), "lines": len(self.items), "items": len(self.item_ids)}
+        return {**counts, "first_order_at": first, "last_order_at": last}
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return {f"basket_{name}": getattr(self, name) for name in _STORED}
+
+    @classmethod
+    def of_model(cls, model: Model) -> "Interactions":
+        return cls(model.item_ids, *(model.arrays[f"basket_{name}"] for name in _STORED))
+
+
+_STORED = ("starts", "items", "quantities", "spent", "days", "keys")

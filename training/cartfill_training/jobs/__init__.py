@@ -1,0 +1,1 @@
+"""What writes to a store: training, updates, imports, and the nightly job with its gate."""

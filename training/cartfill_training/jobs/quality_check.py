@@ -1,0 +1,62 @@
+"""The gate's quality check: two models, on orders that neither has seen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency
+from cartfill.model.folder import Model
+from cartfill.settings import Settings
+from cartfill_training.evaluation.cases import draw_cases, ndcg
+from cartfill_training.evaluation.methods import Question, cartfill_method
+from cartfill_training.fitting import all_on_offer, fit_model
+from cartfill_training.interactions import Interactions
+from cartfill_training.progress import log
+
+_CARTS, _CARTS_PER_ORDER = 4000, 8
+# One night in about 160 would fail by chance, were the new recipe exactly at the limit.
+_STANDARD_ERRORS = 2.5
+
+
+def compare_quality(
+    current: Model,
+    history: Interactions,
+    catalog: Sequence[Item],
+    currency: Currency,
+    settings: Settings,
+) -> dict[str, Any]:
+    seen = Interactions.of_model(current)
+    is_since = ~np.isin(history.keys, seen.keys) & (history.days >= seen.days[-1])
+    earlier, since = history.split(is_since)
+    since = since.on_items(current.item_ids)
+    usable = int((since.sizes > 1).sum())
+    if usable < settings.nightly.fewest_new_orders or earlier.sizes.max(initial=0) < 2:
+        return {"result": "inconclusive", "orders": usable}
+
+    log.info("Fitting the new recipe on the orders up to the current model's last")
+    cases = draw_cases(since, _CARTS, _CARTS_PER_ORDER, settings.seed)
+
+    def scores(model: Model) -> np.ndarray:
+        snapshot = all_on_offer(model, catalog)
+        rows = np.array(
+            [snapshot.catalog_index.row_of.get(item_id, -1) for item_id in since.item_ids]
+        )
+        method, values = cartfill_method(snapshot), []
+        for order, cart, bought in cases:
+            given = method(Question(order, rows[cart][rows[cart] >= 0], bought, 0, 0))
+            values.append(ndcg(np.isin(given.companions, rows[bought]), len(bought)))
+        # Carts of one order are not independent, so each order gives one figure.
+        owners = np.unique([case.order for case in cases], return_inverse=True)[1]
+        return np.bincount(owners, values) / np.bincount(owners)
+
+    old, new = scores(current), scores(fit_model(earlier, catalog, currency, settings))
+    margins = new - (1 - settings.nightly.max_quality_loss) * old
+    is_worse = margins.mean() + _STANDARD_ERRORS * margins.std() / np.sqrt(len(margins)) < 0
+    return {
+        "result": "worse" if is_worse else "passed",
+        "orders": usable,
+        "current_ndcg": round(float(old.mean()), 4),
+        "new_ndcg": round(float(new.mean()), 4),
+    }

@@ -1,1 +1,0 @@
-"""The nightly job: read, check, train, publish and report."""

@@ -1,0 +1,1 @@
+"""Learning the trees that correct the baseline score."""

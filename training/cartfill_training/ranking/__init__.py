@@ -1,1 +1,0 @@
-"""The arrays that scoring reads, and the ranker over them."""
