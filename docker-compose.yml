@@ -5,7 +5,8 @@ x-common: &common
   restart: unless-stopped
   volumes:
     - store:/store
-    - ./orders:/orders:ro
+    # Docker would make a missing folder as root, and its owner could not fill it.
+    - { type: bind, source: ./orders, target: /orders, read_only: true, bind: { create_host_path: false } }
     - ./cartfill.toml:/cartfill.toml:ro
 
 services:

@@ -74,7 +74,7 @@ def build(store: Store, lender: Store, size: int) -> None:
 def recalls(store: Store) -> list[float]:
     """Recall@50 where the window admits 1%, 10% and all of the items."""
     model = store.load(store.current().version)
-    snapshot = Snapshot(model, Settings(), store.catalog.read()[1])
+    snapshot = Snapshot(model, Settings(), store.catalog.items())
     index = snapshot.catalog_index
     search, encoder, found = (
         AnnSearch(model, snapshot.scorer.eligible),

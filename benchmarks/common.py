@@ -5,8 +5,6 @@ import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,6 @@ import scipy.sparse as sp
 
 from cartfill.domain.catalog import Item
 from cartfill.settings import Settings
-from cartfill.store.models import Store
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -73,5 +70,4 @@ def read_shop(orders: Any) -> tuple[Any, list[Item]]:
     from cartfill_training.jobs.inputs import read_inputs
 
     inputs = read_inputs([orders], None, Settings())
-    with TemporaryDirectory() as empty:
-        return inputs.orders.history, inputs.items_after(Store(Path(empty)).catalog)
+    return inputs.orders.history, inputs.items_after(None)

@@ -5,6 +5,7 @@ The carts come from the last 10%.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,14 @@ if __name__ == "__main__":
         .on_items(np.array(history.item_ids)[~is_new].tolist())
         .without_unsold()
     )
-    both = old.followed_by(history.span(first, second).without_unsold())
+    is_withheld = is_new[history.items] & (np.arange(len(history.items)) < history.starts[first])
+    marked = replace(
+        history,
+        items=np.where(is_withheld, len(is_new), history.items),
+        item_ids=[*history.item_ids, ""],
+    )
+    sold = marked.span(0, second).without_unsold().item_ids
+    both = marked.span(0, second).on_items([*dict.fromkeys(old.item_ids + sold[:-1])])
     base = fit_model(old, catalog, money, settings)
     ways = {
         "name and category alone": (0, base),

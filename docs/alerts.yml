@@ -17,3 +17,6 @@ groups:
       - alert: CartfillServesTheSampleShop
         expr: cartfill_model_info{sample="true"} == 1
         for: 1h
+      - alert: CartfillModelIsHeld
+        expr: max(cartfill_model_held) == 1
+        for: 1d

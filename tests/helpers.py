@@ -60,13 +60,17 @@ def interactions_of(baskets, days=None, spent=None):
     )
 
 
+def _opened(store):
+    return store if isinstance(store, Store) else Store(store)
+
+
 def patch(store, *items):
-    with Store(store).catalog.writing() as catalog:
+    with _opened(store).catalog.writing(create=True) as catalog:
         catalog.patch([ItemUpdate(**item) for item in items])
 
 
 def catalog_of(store):
-    return {item.item_id: item for item in Store(store).catalog.read()[1]}
+    return {item.item_id: item for item in _opened(store).catalog.items()}
 
 
 def ids(entries):

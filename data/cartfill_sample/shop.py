@@ -46,6 +46,10 @@ def write_shop(folder: str | Path, orders: int = 6000, seed: int = 0) -> tuple[P
     return paths
 
 
+def item_ids() -> list[str]:
+    return [item_id for product in _products() for item_id in product.names]
+
+
 def _products() -> Iterator[_Product]:
     category = ""
     for line in Path(__file__).with_name("products.txt").read_text(encoding="utf-8").splitlines():

@@ -85,3 +85,14 @@ def test_catalog_check_lists_what_the_widget_could_not_add(small_shop):
         1,
         ["MUG", "loose", "mug"],
     )
+
+
+def test_escape_codes_in_an_id_never_reach_the_terminal(tmp_path):
+    (tmp_path / "a.csv").write_text("sku,price\n\x1b[2Ja,1\n\x1b[2Ja,2\n")
+    (tmp_path / "b.csv").write_text(
+        "Handle,Variant SKU,Variant Price\na,\x1b[2Ja,1\nb,\x1b[2Ja,2\n"
+    )
+    for name in ("a.csv", "b.csv"):
+        result = run("catalog", "inspect", tmp_path / name)
+        assert "[2Ja" in result.stderr
+        assert "\x1b" not in result.stdout + result.stderr

@@ -8,8 +8,8 @@ from typing import Any
 import duckdb
 
 from cartfill.errors import CartfillError
+from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
-from cartfill_training.scratch import scratch_folder
 from cartfill_training.threads import usable_cores
 
 

@@ -61,7 +61,8 @@ def extend_model(
     arrays |= extend_embeddings(model.arrays, graph, walked, arrays["item_facts"], settings)
     added = len(items) - len(model.item_ids)
     arrays["ease_slot"] = np.pad(model.arrays["ease_slot"], (0, added), constant_values=-1)
-    manifest = model.manifest.model_copy(update={"is_update": True})
+    trained_at = model.manifest.trained_at or model.manifest.created_at
+    manifest = model.manifest.model_copy(update={"is_update": True, "trained_at": trained_at})
     return _assemble(history, items, model.arrays | arrays, currency, manifest)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 import scipy.sparse as sp
@@ -105,19 +106,15 @@ class Interactions:
     def without_unsold(self) -> "Interactions":
         return self.on_items([self.item_ids[row] for row in np.unique(self.items)])
 
-    def followed_by(self, later: "Interactions") -> "Interactions":
-        """Both logs, with our item rows first. An order in both counts once, as in `later`."""
-        known = set(self.item_ids)
-        item_ids = self.item_ids + [item_id for item_id in later.item_ids if item_id not in known]
-        parts = (
-            self.select(np.flatnonzero(~np.isin(self.keys, later.keys))),
-            later.on_items(item_ids),
-        )
-        starts = np.concatenate([parts[0].starts, parts[1].starts[1:] + parts[0].starts[-1]])
-        names = ("items", "quantities", "spent", "days", "keys")
-        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
-        joined = Interactions(item_ids, starts, *columns)
-        return joined.select(np.argsort(joined.days, kind="stable"))
+    def digest(self) -> int:
+        """Equal for two logs of the same sales, however their orders and items are numbered."""
+        names = np.array([crc32(item_id.encode()) for item_id in self.item_ids], np.uint64)
+        orders = self.keys + (self.days * 86_400).round().astype(np.uint64)
+        lines = (names[self.items] << np.uint64(32)) + self.quantities.view(np.uint32)
+        lines += np.repeat(orders, self.sizes)
+        # Mixed, so that moving an item from one order to another changes the sum.
+        lines *= np.uint64(0x9E3779B97F4A7C15)
+        return int((lines ^ (lines >> np.uint64(29))).sum())
 
     def summary(self) -> dict[str, int | str | None]:
         first, last = (

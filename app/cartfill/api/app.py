@@ -36,7 +36,6 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
         version=version("cartfill"),
         description="Items and bundles that close a cart's gap. Money is decimal text.",
         lifespan=lifespan,
-        max_body_size=settings.limits.body_bytes,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -58,11 +57,13 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
 
 
 def _add_operations(app: FastAPI, watcher: Watcher) -> None:
+    @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz")
     async def health() -> dict[str, str]:
         """The process is alive."""
         return {"status": "ok"}
 
+    @app.head("/readyz", include_in_schema=False)
     @app.get("/readyz", responses={503: {"model": Fault}})
     async def readiness() -> dict[str, str | bool]:
         """A model is loaded and warm."""
@@ -72,4 +73,8 @@ def _add_operations(app: FastAPI, watcher: Watcher) -> None:
     @app.get("/metrics", include_in_schema=False)
     def report() -> Response:
         manifest = watcher.live.snapshot.model.manifest if watcher.live else None
-        return Response(metrics.exposition(manifest), media_type=CONTENT_TYPE_LATEST)
+        pointer = watcher.store.stored_pointer()
+        return Response(
+            metrics.exposition(manifest, bool(pointer and pointer.held)),
+            media_type=CONTENT_TYPE_LATEST,
+        )

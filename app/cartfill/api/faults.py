@@ -16,7 +16,7 @@ class Fault(TypedDict):
     detail: str
 
 
-def _reply(status: int, detail: str, field: str | None = None) -> Response:
+def fault_reply(status: int, detail: str, field: str | None = None) -> Response:
     body = orjson.dumps(Fault(field=field, detail=detail))
     return Response(body, status, media_type="application/json")
 
@@ -27,14 +27,14 @@ async def _handle(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = RequestError(str(error.errors()[0]["loc"][-1])[:80], error.errors()[0]["msg"])
     if isinstance(error, RequestError):
-        return _reply(422, str(error), error.field)
+        return fault_reply(422, str(error), error.field)
     if isinstance(error, HTTPException):
-        reply = _reply(error.status_code, error.detail)
+        reply = fault_reply(error.status_code, error.detail)
         reply.headers.update(error.headers or {})
         return reply
     if isinstance(error, ClientDisconnect):
-        return _reply(400, "the body was cut short")
-    return _reply(503, str(error))
+        return fault_reply(400, "the body was cut short")
+    return fault_reply(503, str(error))
 
 
 def handle_faults(app: FastAPI) -> None:

@@ -43,23 +43,25 @@ def count_answer(reply: Reply, cart_lines: int) -> None:
 
 
 class _ModelFacts(Collector):
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(self, manifest: Manifest, is_held: bool) -> None:
+        self._manifest, self._is_held = manifest, is_held
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         manifest = self._manifest
-        age = (datetime.now(UTC) - datetime.fromisoformat(manifest.created_at)).total_seconds()
-        yield GaugeMetricFamily("cartfill_model_age_seconds", "Age of the serving model", age)
+        trained_at = datetime.fromisoformat(manifest.trained_at or manifest.created_at)
+        age = (datetime.now(UTC) - trained_at).total_seconds()
+        yield GaugeMetricFamily("cartfill_model_age_seconds", "Time since the last training", age)
+        yield GaugeMetricFamily("cartfill_model_held", "1 while a rollback holds", self._is_held)
         labels = ["version", "ranker", "sample"]
         facts = GaugeMetricFamily("cartfill_model_info", "The serving model", labels=labels)
         facts.add_metric([manifest.version, manifest.ranker, str(manifest.is_sample).lower()], 1)
         yield facts
 
 
-def exposition(manifest: Manifest | None) -> bytes:
+def exposition(manifest: Manifest | None, is_held: bool) -> bytes:
     registry = CollectorRegistry()
     if manifest:
-        registry.register(_ModelFacts(manifest))
+        registry.register(_ModelFacts(manifest, is_held))
     if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
         return generate_latest(registry) + generate_latest(_OWN)
     multiprocess.MultiProcessCollector(registry)

@@ -1,5 +1,6 @@
 """A request id, a timing and a log line for each request."""
 
+import asyncio
 import logging
 import os
 import re
@@ -9,6 +10,7 @@ from time import perf_counter
 from prometheus_client import Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cartfill.api.faults import fault_reply
 from cartfill.api.metrics import REQUEST_SECONDS
 
 log = logging.getLogger("cartfill.serving")
@@ -43,6 +45,10 @@ class Observing:
 
         try:
             return await self._app(scope, receive, send_with_id)
+        except asyncio.CancelledError:  # A shutdown gave up waiting for the body.
+            if status == 500:
+                await fault_reply(503, "the server is shutting down")(scope, receive, send_with_id)
+            return None
         finally:
             seconds, route = perf_counter() - start, getattr(scope.get("route"), "path", "other")
             _timer(route, status).observe(seconds)

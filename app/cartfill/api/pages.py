@@ -21,7 +21,7 @@ _PICTURE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" widt
 
 
 def add_widget(app: FastAPI) -> None:
-    @app.get("/widget.js", include_in_schema=False)
+    @app.api_route("/widget.js", methods=["GET", "HEAD"], include_in_schema=False)
     async def widget() -> Response:
         headers = {"cache-control": "public, max-age=3600"}
         return FileResponse(WEB / "widget.js", headers=headers, media_type="text/javascript")

@@ -12,13 +12,12 @@ from typing_extensions import TypedDict
 from cartfill.api import metrics
 from cartfill.api.faults import Fault
 from cartfill.api.watcher import Watcher
-from cartfill.domain.catalog import LONGEST_ID, ItemUpdate
+from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, check_prices
 from cartfill.errors import CartfillError, RequestError
 from cartfill.recommend.answer import answer
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.schemas import CartLine, CartRequest, Reply
 from cartfill.settings import Settings
-from cartfill.store.catalog import check_prices
 
 
 class CatalogPatch(BaseModel):
@@ -40,6 +39,7 @@ def ready(watcher: Watcher) -> LiveSnapshot:
 
 
 def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
+    limits = settings.limits
     faults: dict[int | str, Any] = {status: {"model": Fault} for status in (413, 422, 503)}
 
     def answered(asked: CartRequest, request: Request) -> Response:
@@ -57,7 +57,9 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     )
     async def recommendations(request: Request) -> Response:
         """A cart's best companions, or the items and bundles that close its gap."""
-        return answered(CartRequest.model_validate_json(await request.body()), request)
+        return answered(
+            CartRequest.model_validate_json(await read_body(request, limits.body_bytes)), request
+        )
 
     @app.get("/v1/companions", response_model=Reply, responses=faults)
     async def companions(
@@ -74,12 +76,26 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
         "/v1/catalog",
         responses=faults | {401: {"model": Fault}, 403: {"model": Fault}},
         openapi_extra=_body_of(CatalogPatch) | {"security": [{"key": []}]},
-        max_body_size=settings.limits.catalog_body_bytes,
     )
     async def patch_catalog(request: Request) -> Patched:
         """Change prices, stock and details, or add items. One bad row refuses them all."""
         _authorise(request, settings)
-        return await run_in_threadpool(_patch, watcher, await request.body())
+        return await run_in_threadpool(
+            _patch, watcher, await read_body(request, limits.catalog_body_bytes)
+        )
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """A body over the limit is refused before it is read, where its length is declared."""
+    body, declared = bytearray(), int(request.headers.get("content-length", 0))
+    if declared <= limit:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                break
+    if max(declared, len(body)) > limit:
+        raise HTTPException(413, f"the body is over {limit:,} bytes")
+    return bytes(body)
 
 
 def _body_of(model: type[BaseModel]) -> dict[str, Any]:
@@ -101,7 +117,7 @@ def _patch(watcher: Watcher, body: bytes) -> Patched:
     updates, live = CatalogPatch.model_validate_json(body).items, ready(watcher)
     for place, reason in check_prices(updates, live.snapshot.currency):
         raise RequestError(f"items.{place}.price", reason)
-    with watcher.store.catalog.writing() as catalog:
+    with watcher.store.catalog.writing([update.item_id for update in updates]) as catalog:
         added = catalog.patch(updates)
     live.refresh_catalog()
     return {"updated": len(updates), "added": added, "revision": catalog.revision}

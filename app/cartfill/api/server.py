@@ -1,11 +1,12 @@
 """Running the service under uvicorn."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import socket
 import sys
-import tempfile
+import threading
 from contextlib import suppress
 from functools import partial
 
@@ -14,7 +15,9 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from cartfill.api.logs import LOG_CONFIG
+from cartfill.api.protocol import Protocol
 from cartfill.errors import CartfillError
+from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
 from cartfill.settings.serving import ServerSettings
 
@@ -39,6 +42,8 @@ def serve(settings: Settings, listener: socket.socket, with_demo_shop: bool = Fa
     config = uvicorn.Config(
         partial(_app, settings, with_demo_shop),
         factory=True,
+        http=Protocol,
+        ws="none",
         workers=settings.server.workers,
         log_config=LOG_CONFIG,
         access_log=False,
@@ -51,11 +56,11 @@ def serve(settings: Settings, listener: socket.socket, with_demo_shop: bool = Fa
     log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
     # uvicorn raises the signal again once it has stopped, which would skip the clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with tempfile.TemporaryDirectory(prefix="cartfill-") as folder, suppress(KeyboardInterrupt):
+    with scratch_folder() as folder, suppress(KeyboardInterrupt):
         if config.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
             Multiprocess(config, [listener]).run()
 
 
@@ -63,4 +68,12 @@ def _app(settings: Settings, with_demo_shop: bool) -> ASGIApp:
     # Imported in the worker: FAISS must load after the spawn, and the metrics after their folder.
     from cartfill.api.app import create_app
 
+    threading.Thread(target=_end_with_supervisor, daemon=True).start()
     return create_app(settings, with_demo_shop)
+
+
+def _end_with_supervisor() -> None:
+    """A worker left behind by a killed supervisor would keep the port."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -24,11 +24,11 @@ class Watcher:
 
     def __init__(self, settings: Settings) -> None:
         self.live: LiveSnapshot | None = None
-        self.store = Store(settings.store)
+        self.store = Store.of(settings)
         self._settings = settings
         self._tried: str | None = None
         self._retry_at = 0.0
-        self._settled: float | None = None
+        self._settled: tuple[int, ...] | None = None
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._follow, args=(step,), daemon=True)
@@ -48,7 +48,11 @@ class Watcher:
             thread.join()
 
     def _follow_model(self) -> None:
-        version = self.store.current().version
+        # With its pointer lost, a store names its newest model, which a rollback may have rejected.
+        pointer = self.store.stored_pointer() if self.live else self.store.current()
+        if not pointer:
+            return
+        version = pointer.version
         if self.live and version == self.live.model_version:
             return
         if version == self._tried and time.monotonic() < self._retry_at:
@@ -67,11 +71,11 @@ class Watcher:
         if not self.live:
             return
         # Opening SQLite would delay a request, so a file that has long been still is only looked at.
-        modified = self.store.catalog.path.stat().st_mtime
-        if modified != self._settled:
-            is_still = time.time() - modified > _STILL_SECONDS
+        state = self.store.database.file_state()
+        if not state or state != self._settled:
+            is_still = state and time.time() - state[0] / 1e9 > _STILL_SECONDS
             self.live.refresh_catalog()
-            self._settled = modified if is_still else None
+            self._settled = state if is_still else None
 
     def _follow(self, step: Callable[[], None]) -> None:
         logged = None

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from cartfill.cli import catalog, embed, evaluate, inspect, models, recommend, serve, train
+from cartfill.cli.printing import PrintableFormatter, printable
 from cartfill.errors import CartfillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -44,18 +45,19 @@ def _start(
     """Suggest the items and bundles that close a cart's gap."""
     log = logging.getLogger("cartfill")
     log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(PrintableFormatter())
     log.setLevel(logging.DEBUG if verbose else logging.INFO)
 
 
 def main() -> None:
-    # As an exception, so that temporary folders are removed on the way out.
+    # As an exception, so that a job takes back what it has half written.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="cartfill")
     except CartfillError as error:
-        sys.exit(f"error: {' '.join(str(error).split())}")
+        sys.exit(f"error: {printable(' '.join(str(error).split()))}")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"error: {place}{error.strerror or error}")
+        sys.exit(printable(f"error: {place}{error.strerror or error}"))
     except ModuleNotFoundError as error:
         sys.exit(f"error: this command needs {error.name}, which a serving-only install lacks")

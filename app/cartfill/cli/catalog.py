@@ -1,7 +1,7 @@
 """`cartfill catalog`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -10,21 +10,55 @@ from cartfill.cli.printing import print_json, print_table
 from cartfill.domain.catalog_check import Platform, find_problems
 from cartfill.settings import load_settings
 
-app = Typer(no_args_is_help=True, help="Update or check prices, stock and details.")
+if TYPE_CHECKING:
+    from cartfill_training.ingest.catalogs.reading import CatalogUpdates
+
+CatalogFile = Annotated[Path, Argument(help="A catalog file or product export.")]
+app = Typer(no_args_is_help=True, help="Inspect, update or check prices, stock and details.")
 
 
 @app.command("import")
 def import_file(
-    file: Annotated[Path, Argument(help="A catalog file or product export.")],
+    file: CatalogFile,
     store: StoreFolder = None,
     config: Config = None,
     complete: Complete = False,
+    force: Annotated[bool, Option("--force", help="Take it, though it looks wrong.")] = False,
 ) -> None:
     """Take new prices and stock, with no retraining."""
     settings = load_settings(config, store=store)
     from cartfill_training.jobs.pipeline import import_catalog
 
-    print("Read {:,} items; {:,} changed".format(*import_catalog(file, settings, complete)))
+    catalog, changed = import_catalog(file, settings, complete, force)
+    _print_summary(catalog)
+    print(f"Read {len(catalog.updates):,} items; {changed:,} changed")
+
+
+@app.command()
+def inspect(file: CatalogFile, config: Config = None, as_json: Json = False) -> None:
+    """Show what is read from a catalog file. It needs no store."""
+    settings = load_settings(config)
+    from cartfill_training.ingest.catalogs.reading import read_catalog
+
+    catalog = read_catalog(file, settings)
+    items = [
+        update.model_dump(mode="json") | {"in_stock": update.in_stock is not False}
+        for update in catalog.updates
+    ]
+    if as_json:
+        found = {"layout": catalog.layout, "columns": catalog.columns, "warnings": catalog.warnings}
+        return print_json(found | {"items": items})
+    _print_summary(catalog)
+    shown = ("item_id", "name", "price", "category", "in_stock")
+    print_table("The first items", shown, (map(item.get, shown) for item in items[:10]))
+    return print(f"Read {len(items):,} items; {sum(it['in_stock'] for it in items):,} on offer")
+
+
+def _print_summary(catalog: "CatalogUpdates") -> None:
+    """Its warnings were logged as it was read."""
+    print_table(f"Layout: {catalog.layout}", ["Field", "Heading"], catalog.columns.items())
+    if catalog.missing:
+        print(f"Not found: {', '.join(catalog.missing)}")
 
 
 @app.command()
@@ -39,9 +73,9 @@ def check(
     """List the items on offer that the widget could not add. Exits 1 if there are any."""
     from cartfill.store.models import Store
 
-    source = Store(load_settings(config, store=store).store)
+    source = Store.of(load_settings(config, store=store))
     source.current()
-    problems = list(find_problems(source.catalog.read()[1], platform))
+    problems = list(find_problems(source.catalog.items(), platform))
     if as_json:
         print_json([{"item_id": item_id, "problem": problem} for item_id, problem in problems])
     else:

@@ -1,6 +1,5 @@
 """`cartfill evaluate`."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +28,6 @@ def evaluate(
     settings = load_settings(config)
     options.check_writable(html)
     from cartfill.recommend.schemas import CartRequest
-    from cartfill.store.models import Store
     from cartfill_training.evaluation import report, trial
     from cartfill_training.jobs.inputs import read_inputs
 
@@ -41,8 +39,7 @@ def evaluate(
     except ValidationError as error:
         raise first_fault(error) from None
     inputs = read_inputs(orders, catalog, settings)
-    with tempfile.TemporaryDirectory() as empty:
-        items = inputs.items_after(Store(Path(empty)).catalog)
+    items = inputs.items_after(None)
     closing = fields if threshold else None
     result = trial.evaluate(inputs.orders.history, items, inputs.currency, settings, closing)
     if html:

@@ -18,7 +18,7 @@ def list_models(store: StoreFolder = None, config: Config = None, as_json: Json 
     """List the published models, oldest first."""
     from cartfill.store.models import Store
 
-    source = Store(load_settings(config, store=store).store)
+    source = Store.of(load_settings(config, store=store))
     pointer, models, rows = source.current(), [], []
     for version in pointer.published:
         is_current = version == pointer.version
@@ -29,12 +29,13 @@ def list_models(store: StoreFolder = None, config: Config = None, as_json: Json 
         }
         try:
             model |= source.manifest(version).model_dump(
-                include={"created_at", "ranker", "data", "scores"}
+                include={"created_at", "ranker", "data", "scores", "is_update"}
             )
-            facts = [model["data"]["orders"], model["data"]["items"], model["ranker"]]
+            kind = "update" if model["is_update"] else "trained"
+            facts = [kind, model["data"]["orders"], model["data"]["items"], model["ranker"]]
         except CartfillError as error:
             model["fault"] = str(error)
-            facts = [None, None, error]
+            facts = [None, None, None, error]
         models.append(model)
         rows.append(
             [version, ", ".join(state for state in ("current", "held") if model[state]), *facts]
@@ -42,7 +43,7 @@ def list_models(store: StoreFolder = None, config: Config = None, as_json: Json 
     if as_json:
         print_json(models)
     else:
-        print_table("Models", ["Version", "State", "Orders", "Items", "Ranker"], rows)
+        print_table("Models", ["Version", "State", "Kind", "Orders", "Items", "Ranker"], rows)
 
 
 @app.command()
@@ -54,7 +55,7 @@ def rollback(
     """Serve an earlier model, and hold it until `nightly --force` or `train`."""
     from cartfill.store.models import Store
 
-    print(f"Rolled back to {Store(load_settings(config, store=store).store).roll_back(version)}")
+    print(f"Rolled back to {Store.of(load_settings(config, store=store)).roll_back(version)}")
 
 
 @app.command("map")
@@ -70,9 +71,9 @@ def draw(
     from cartfill.store.models import Store
     from cartfill_training.sdne.picture import draw_map
 
-    source = Store(settings.store)
+    source = Store.of(settings)
     model = source.load(source.current().version)
-    by_id = {item.item_id: item for item in source.catalog.read()[1]}
+    by_id = {item.item_id: item for item in source.catalog.items()}
     items = [by_id.get(item_id) or Item(item_id) for item_id in model.item_ids]
     names, labels = [item.name or item.item_id for item in items], [item.category for item in items]
     draw_map(model.arrays["sdne_vectors"], names, labels, picture, settings.seed)

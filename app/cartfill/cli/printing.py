@@ -1,6 +1,7 @@
 """Results on standard output."""
 
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -15,7 +16,7 @@ def print_json(result: object) -> None:
     print(json.dumps(result, indent=2))
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(title: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Prints nothing when there are no rows."""
     table = Table(
         *header, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_header=any(header)
@@ -29,6 +30,15 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         print("\n".join(filter(None, map(str.rstrip, captured.get().splitlines()))), end="\n\n")
 
 
+def printable(text: str) -> str:
+    """A product's id or name is no terminal command."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+class PrintableFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
 def _as_text(value: object) -> Text:
-    """A product's name is neither markup nor a terminal command."""
-    return Text("" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)))
+    return Text("" if value is None else printable(str(value)))

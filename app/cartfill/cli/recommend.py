@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from cartfill.cli.options import Config, Json, MaxBundleSize, MaxQuantity, StoreFolder, given
-from cartfill.cli.printing import print_json, print_table
+from cartfill.cli.printing import print_json, print_table, printable
 from cartfill.settings import load_settings
 
 if TYPE_CHECKING:
@@ -58,6 +58,6 @@ def _print_reply(reply: "Reply") -> None:
         "Top-ups", ["More of", "Total"], [(label(item), item["total"]) for item in reply["top_ups"]]
     )
     for item_id in reply["unknown_items"]:
-        print(f"Unknown item: {item_id}", file=sys.stderr)
+        print(f"Unknown item: {printable(item_id)}", file=sys.stderr)
     for note in reply["notes"]:
         print(note["message"], file=sys.stderr)

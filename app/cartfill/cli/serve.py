@@ -1,13 +1,13 @@
 """`cartfill serve` and `cartfill demo`."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from cartfill.cli.options import Config, Host, Port, StoreFolder
+from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings, load_settings
 
 
@@ -27,7 +27,7 @@ def serve(
         config, store=store, server={"host": host, "port": port, "workers": workers}
     )
     with server.bind(settings.server) as listener:
-        if not wait or Store(settings.store).pointer():
+        if not wait or Store.of(settings).pointer():
             _check_store(settings)
         server.serve(settings, listener)
 
@@ -43,12 +43,14 @@ def demo(
     from cartfill.store.models import Store
 
     settings = load_settings(config, server={"host": host, "port": port})
-    with server.bind(settings.server) as listener, tempfile.TemporaryDirectory() as folder:
-        settings = settings.model_copy(update={"store": store or Path(folder)})
+    with server.bind(settings.server) as listener, scratch_folder() as folder:
+        settings = settings.model_copy(
+            update={"store": store} if store else {"store": folder, "database_url": None}
+        )
         if not store:
             from cartfill_training.jobs.pipeline import train_sample
 
-            train_sample(Store(settings.store), settings)
+            train_sample(Store.of(settings), settings)
         _check_store(settings)
         settings = _with_promotion(settings)
         address = f"http://{settings.server.host}:{listener.getsockname()[1]}"
@@ -64,10 +66,10 @@ def _check_store(settings: Settings) -> None:
     from cartfill.domain.promotions import check_promotions
     from cartfill.store.models import Store
 
-    store = Store(settings.store)
-    manifest = store.load(store.current().version).manifest
-    store.catalog.read(since=sys.maxsize)
-    check_promotions(settings.promotions, Currency.of(settings.currency or manifest.currency))
+    store = Store.of(settings)
+    manifest = store.open_usable(store.load).manifest
+    with store.database.reading():
+        check_promotions(settings.promotions, Currency.of(settings.currency or manifest.currency))
 
 
 def _with_promotion(settings: Settings) -> Settings:
@@ -75,8 +77,8 @@ def _with_promotion(settings: Settings) -> Settings:
     from cartfill.domain.promotions import Promotion
     from cartfill.store.models import Store
 
-    store = Store(settings.store)
-    price = store.manifest(store.current().version).median_line_price
+    store = Store.of(settings)
+    price = store.open_usable(store.manifest).median_line_price
     if settings.promotions or not price:
         return settings
     step = max(10, int(float(f"{8 * float(price):.1g}")))

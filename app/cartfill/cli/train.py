@@ -1,5 +1,6 @@
 """`cartfill train`, `update` and `nightly`."""
 
+import json
 from dataclasses import replace
 from typing import Annotated
 
@@ -37,7 +38,10 @@ def update(
     from cartfill_training.jobs import pipeline
 
     version, added = pipeline.update(orders, settings, force)
-    print(f"Published {version} in {settings.store}; new items: {added:,}")
+    if version:
+        print(f"Published {version} in {settings.store}; new items: {added:,}")
+    else:
+        print("The model already holds these orders; nothing was published")
 
 
 def nightly(
@@ -63,22 +67,22 @@ def nightly(
     from cartfill.store.models import Store
     from cartfill_training.jobs.reports import EXIT_CODES
     from cartfill_training.jobs.retraining import RetrainingJob
-    from cartfill_training.jobs.schedule import run_on_schedule, trigger_of
+    from cartfill_training.jobs.schedule import Schedule
     from cartfill_training.progress import log
 
     def run(night: RetrainingJob) -> int:
         report = night.run()
-        print(report.model_dump_json(), flush=True)
+        print(json.dumps(report.model_dump(mode="json")), flush=True)
         log.info("%s", ": ".join(filter(None, [report.outcome, "; ".join(report.reasons)])))
         return EXIT_CODES[report.outcome]
 
     night, target = (
         RetrainingJob(orders, catalog, settings, force, complete, sample_if_empty),
-        Store(settings.store),
+        Store.of(settings),
     )
     if not settings.nightly.schedule:
         raise Exit(run(night))
-    trigger = trigger_of(settings.nightly.schedule, settings.nightly.timezone)
+    timetable = Schedule(settings.nightly.schedule, settings.nightly.timezone)
     if force or not target.pointer() or target.holds_sample():
         run(night)
-    run_on_schedule(lambda: run(replace(night, force=False)), trigger)
+    timetable.run(lambda: run(replace(night, force=False)))

@@ -1,17 +1,19 @@
 """What the shop sells."""
 
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from cartfill.domain.money import Amount
+from cartfill.domain.money import Amount, Currency
 
 LONGEST_ID = 256
 LONGEST_TEXT = 2000
 
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_ID)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_TEXT)]
+Texts = Annotated[list[Text], Field(max_length=5000, fail_fast=True)]
 
 
 class Item(NamedTuple):
@@ -26,12 +28,25 @@ class Item(NamedTuple):
     image_url: str | None = None
     url: str | None = None
     variant_id: str | None = None
+    other_variant_ids: tuple[str, ...] = ()
+    product_id: str | None = None
+    other_categories: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    cost: Decimal | None = None
+    needs_choice: bool = False
+    max_quantity: int = 0
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return (self.category, *self.other_categories) if self.category else self.other_categories
 
 
 class ItemUpdate(BaseModel):
     """What the shop states about an item. A field left out, or null, stays as it is."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, use_attribute_docstrings=True
+    )
 
     item_id: ItemId
     price: Amount | None = None
@@ -42,6 +57,19 @@ class ItemUpdate(BaseModel):
     image_url: Text | None = None
     url: Text | None = None
     variant_id: Text | None = None
+    """The platform's id of what goes into a cart."""
+    other_variant_ids: Texts | None = None
+    """Those of the other variants that share this `item_id`."""
+    product_id: Text | None = None
+    """The platform's id of the product that the variant belongs to."""
+    other_categories: Texts | None = None
+    tags: Texts | None = None
+    cost: Amount | None = None
+    """What a unit costs the shop. It is never in a reply."""
+    needs_choice: bool | None = None
+    """The shopper must choose a size or the like before it can be added."""
+    max_quantity: Annotated[int, Field(ge=0, le=10**9)] | None = None
+    """The most units that a cart may hold. 0 for no limit."""
 
 
 class DerivedItem(NamedTuple):
@@ -57,3 +85,13 @@ class DerivedItem(NamedTuple):
 def web_address(url: str | None) -> str | None:
     """The URL if it is http(s) or a path. A page may link to it; `javascript:` never passes."""
     return url if url and url.lower().startswith(("https://", "http://", "/")) else None
+
+
+def check_prices(updates: Iterable[ItemUpdate], currency: Currency) -> Iterator[tuple[int, str]]:
+    """Yield the position and the fault of each price that the currency cannot express."""
+    for position, update in enumerate(updates):
+        try:
+            if update.price is not None:
+                currency.exact(update.price)
+        except ValueError as error:
+            yield position, str(error)

@@ -30,10 +30,13 @@ class _Scoped(Section):
     exclude_items: frozenset[str] = frozenset()
 
     def covers(self, item: Item) -> bool:
-        if item.item_id in self.exclude_items or item.category in self.exclude_categories:
+        categories = item.categories
+        if item.item_id in self.exclude_items or not self.exclude_categories.isdisjoint(categories):
             return False
         everything = not (self.items or self.categories)
-        return everything or item.item_id in self.items or item.category in self.categories
+        return (
+            everything or item.item_id in self.items or not self.categories.isdisjoint(categories)
+        )
 
 
 class Discount(_Scoped):

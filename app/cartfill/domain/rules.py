@@ -1,5 +1,6 @@
 """Merchandising rules. They choose among the items that fit a gap, and so cannot break one."""
 
+from math import prod
 from typing import Annotated
 
 from pydantic import Field, PositiveInt
@@ -30,8 +31,10 @@ class Rules(Section):
 
     def boost_of(self, item: Item) -> float:
         """The factor on an item's score. 0 means that it is never suggested."""
-        category = item.category or ""
-        is_left_out = self.include_categories and category not in self.include_categories
-        if is_left_out or item.item_id in self.block or category in self.exclude_categories:
+        categories, included = item.categories, self.include_categories
+        is_left_out = included and included.isdisjoint(categories)
+        is_excluded = not self.exclude_categories.isdisjoint(categories)
+        if is_left_out or is_excluded or item.item_id in self.block:
             return 0
-        return self.boost.get(item.item_id, 1) * self.boost_categories.get(category, 1)
+        boosts = (self.boost_categories.get(category, 1) for category in categories)
+        return self.boost.get(item.item_id, 1) * prod(boosts)

@@ -42,6 +42,10 @@ class Manifest(BaseModel):
     is_sample: bool = False
     is_update: bool = False
     """Made by `cartfill update`, so the next night retrains even with no new orders."""
+    trained_at: str | None = None
+    """Of an update: when the model that it extends was trained."""
+    reading: dict[str, str] = Field(default_factory=dict)
+    """How the orders were read: a digest of the settings, and the conventions that they proved."""
     checksums: dict[str, str] = Field(default_factory=dict)
 
 
@@ -94,9 +98,13 @@ def write_model(model: Model, folder: Path) -> None:
             file.write(array.reshape(-1).view(np.uint8).data)
     (folder / _INDEX).write_bytes(faiss.serialize_index(model.index).data)
     model.manifest.checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
-    (folder / MANIFEST).write_text(model.manifest.model_dump_json(indent=1), encoding="utf-8")
-    for path in [*folder.iterdir(), folder]:
+    draft = folder / f"{MANIFEST}.next"
+    draft.write_text(model.manifest.model_dump_json(indent=1), encoding="utf-8")
+    for path in folder.iterdir():
         flush_to_disk(path)
+    # A folder is complete once it has its manifest.
+    draft.rename(folder / MANIFEST)
+    flush_to_disk(folder)
 
 
 def read_manifest(folder: Path) -> Manifest:

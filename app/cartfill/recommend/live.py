@@ -7,6 +7,7 @@ from cartfill.recommend.answer import answer
 from cartfill.recommend.schemas import CartLine, CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
+from cartfill.store.catalog import Position
 from cartfill.store.models import Store
 
 
@@ -14,12 +15,12 @@ class LiveSnapshot:
     """`snapshot` is replaced whole, so readers need no lock."""
 
     snapshot: Snapshot
-    _revision: int
+    _position: Position
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._replacing = threading.Lock()
-        self.load_model(store.current().version)
+        store.open_usable(self.load_model)
 
     @property
     def model_version(self) -> str:
@@ -27,24 +28,24 @@ class LiveSnapshot:
 
     def refresh_catalog(self) -> None:
         with self._replacing:
-            revision, changed = self._store.catalog.read(self._revision)
-            if revision < self._revision:  # The file was restored from a backup.
-                revision, items = self._store.catalog.read()
-                self.snapshot = self.snapshot.with_catalog(items)
-            elif changed:
-                self.snapshot = self.snapshot.with_items(changed)
-            self._revision = revision
+            self._catch_up(self.snapshot, self._position)
 
     def load_model(self, version: str) -> None:
         model = self._store.load(version)
-        revision, items = self._store.catalog.read()
+        position, items, _ = self._store.catalog.changes(None)
         snapshot = Snapshot(model, self._settings, items)
         _warm(snapshot)
         with self._replacing:
             # The catalog may have moved on while the model was loading.
-            revision, changed = self._store.catalog.read(revision)
-            self.snapshot = snapshot.with_items(changed) if changed else snapshot
-            self._revision = revision
+            self._catch_up(snapshot, position)
+
+    def _catch_up(self, snapshot: Snapshot, since: Position) -> None:
+        position, items, is_whole = self._store.catalog.changes(since)
+        if is_whole:
+            snapshot = snapshot.with_catalog(items)
+        elif items:
+            snapshot = snapshot.with_items(items)
+        self.snapshot, self._position = snapshot, position
 
 
 def _warm(snapshot: Snapshot) -> None:

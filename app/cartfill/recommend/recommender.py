@@ -19,7 +19,7 @@ class Recommender:
 
     def __init__(self, store: str | Path | None = None, settings: Settings | None = None) -> None:
         settings = settings or Settings()
-        self._store = Store(Path(store or settings.store))
+        self._store = Store.of(settings, store)
         self._live = LiveSnapshot(self._store, settings)
 
     @property

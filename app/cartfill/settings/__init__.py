@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic import AfterValidator, Field, NonNegativeInt, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -34,9 +34,17 @@ from cartfill.settings.training import (
 _RECIPE = {"seed", "graph", "walks", "sdne", "cart_step", "ranker"}
 
 
+def _postgresql_url(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith("postgres"):
+        raise ValueError("must be a URL such as postgresql://user:password@host/database")
+    return url
+
+
 class Settings(Section):
     store: Path = Path("cartfill-store")
-    """The folder of the models and the catalog."""
+    """The folder of the models, and of the live data unless `database_url` is set."""
+    database_url: Annotated[SecretStr, AfterValidator(_postgresql_url)] | None = None
+    """A PostgreSQL URL, to hold the live data in place of `catalog.sqlite`."""
     currency: CurrencyCode | None = None
     """An ISO 4217 code. Unset: the export's, else none, with two decimals."""
     seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0

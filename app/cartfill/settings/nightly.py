@@ -16,7 +16,7 @@ class NightlySettings(Section):
     timezone: TimeZone = "UTC"
     """The schedule's zone."""
     keep_models: PositiveInt = 5
-    """Published models kept for rollback."""
+    """Trained models kept for rollback. As many updates are kept, apart from them."""
     webhook: SecretStr | None = None
     """A URL that is sent the report of a rejected or failed night."""
     min_orders_share: Share = 0.8
@@ -28,6 +28,6 @@ class NightlySettings(Section):
     max_price_factor: Annotated[float, Field(gt=1)] = 5
     """Prices that move by more than this factor, on a fifth of the items, are a mistake."""
     fewest_new_orders: PositiveInt = 50
-    """With fewer new orders of two or more items, quality is inconclusive."""
+    """The quality check waits for this many new orders of two or more items, over nights if need be."""
     max_quality_loss: Share = 0.05
     """The share of NDCG that the new recipe may lose, beyond sampling noise."""

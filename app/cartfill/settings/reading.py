@@ -39,9 +39,21 @@ OrderField = Literal[
     "status",
     "currency",
     "customer",
+    "variant_id",
 ]
 CatalogField = Literal[
-    "item_id", "price", "name", "category", "in_stock", "group_id", "image_url", "url", "variant_id"
+    "item_id",
+    "price",
+    "name",
+    "category",
+    "in_stock",
+    "group_id",
+    "image_url",
+    "url",
+    "variant_id",
+    "product_id",
+    "tags",
+    "cost",
 ]
 
 

@@ -1,17 +1,20 @@
 """Publishing, rolling back and pruning a store's models."""
 
 import fcntl
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal, Self, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from cartfill.errors import CartfillError
 from cartfill.model.folder import (
+    MANIFEST,
     Manifest,
     Model,
     flush_to_disk,
@@ -20,7 +23,13 @@ from cartfill.model.folder import (
     take_lease,
     write_model,
 )
-from cartfill.store.catalog import CatalogFile
+from cartfill.settings import Settings
+from cartfill.store.catalog import Catalog
+from cartfill.store.database import Database
+
+log = logging.getLogger("cartfill.store")
+Opened = TypeVar("Opened")
+_VERSION = "[0-9]*-*Z"
 
 
 class StoreBusyError(CartfillError):
@@ -30,29 +39,42 @@ class StoreBusyError(CartfillError):
 class Pointer(BaseModel):
     version: str
     published: list[str]
-    """Oldest first. Any other folder is a leftover."""
+    """Oldest first."""
     held: bool = False
     """Set by a rollback: the nightly job must not replace this model."""
+    benchmark: str | None = None
+    """The model that the quality check compares with. It stays while new orders add up."""
+    pruned: list[str] = []
+    """To be removed once no worker uses them."""
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, database_url: str | None = None) -> None:
         self.root = root
         self.models = root / "models"
         self.reports = root / "reports"
-        self.catalog = CatalogFile(root / "catalog.sqlite")
+        self.database = Database(root / "catalog.sqlite", database_url)
+        self.catalog = Catalog(self.database)
         self._pointer = root / "current.json"
         self._next_pointer = root / "current.json.next"
 
-    def pointer(self) -> Pointer | None:
+    @classmethod
+    def of(cls, settings: Settings, root: str | Path | None = None) -> Self:
+        url = settings.database_url
+        return cls(Path(root or settings.store), url.get_secret_value() if url else None)
+
+    def stored_pointer(self) -> Pointer | None:
         try:
             return Pointer.model_validate_json(self._pointer.read_bytes())
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError):
             return None
-        except ValueError:
-            raise CartfillError(
-                f"{self._pointer} is corrupt; restore it, or delete it and train"
-            ) from None
+
+    def pointer(self) -> Pointer | None:
+        """Where current.json is lost or corrupt, the newest complete model is the current one."""
+        if pointer := self.stored_pointer():
+            return pointer
+        complete = self._complete()
+        return Pointer(version=complete[-1], published=complete) if complete else None
 
     def current(self) -> Pointer:
         pointer = self.pointer()
@@ -64,10 +86,30 @@ class Store:
         return read_manifest(self.models / version)
 
     def holds_sample(self) -> bool:
+        """Whether the catalog is still the sample shop's. A rollback leaves the catalog alone."""
+        pointer = self.pointer()
+        return bool(pointer and self._is(pointer.published[-1], "is_sample"))
+
+    def open_usable(self, open_version: Callable[[str], Opened]) -> Opened:
+        """Open the current model. If that fails, the newest before it that opens."""
+        pointer = self.current()
         try:
-            return self.manifest(self.current().version).is_sample
-        except CartfillError:  # Training must be able to replace a corrupt model.
-            return False
+            return open_version(pointer.version)
+        except CartfillError as error:
+            for version in reversed(pointer.published):
+                if version < pointer.version and not self._is(version, "is_sample"):
+                    with suppress(CartfillError):
+                        opened = open_version(version)
+                        log.error("%s; using model %s instead", error, version)
+                        return opened
+            raise
+
+    def benchmark(self) -> str:
+        """The model for the quality check to compare with: a trained one, where one is left."""
+        pointer = self.current()
+        earlier = [version for version in pointer.published if version <= pointer.version]
+        trained = [version for version in earlier if not self._is(version, "is_update")]
+        return pointer.benchmark or (trained or earlier)[-1]
 
     def load(self, version: str) -> Model:
         return read_model(self.models / version)
@@ -83,6 +125,9 @@ class Store:
         except Timeout:
             raise StoreBusyError(f"another job is writing to the store {self.root}") from None
         try:
+            if not self.stored_pointer() and (recovered := self.pointer()):
+                with self._pointing_at(recovered):
+                    log.warning("%s was lost; it now names %s", self._pointer, recovered.version)
             self._clear_leftovers()
             yield
         finally:
@@ -90,23 +135,37 @@ class Store:
                 shutil.rmtree(self.root)
             lock.release()
 
-    def publish(self, model: Model, write_catalog: Callable[[], object], keep: int) -> str:
+    def publish(
+        self,
+        model: Model,
+        write_catalog: Callable[[], object],
+        keep: int,
+        benchmark: str | None = None,
+    ) -> str:
         """Make `model` current. Call it while `writing`.
 
         All that can fail for lack of space comes before the catalog's transaction, and only a
         rename comes after it.
         """
-        pointer = self.pointer()
-        earlier = pointer.published if pointer else []
+        pointer = self.pointer() or Pointer(version="", published=[])
+        earlier = sorted({*pointer.published, *self._complete()}.difference(pointer.pruned))
         number = int(earlier[-1].partition("-")[0]) + 1 if earlier else 1
         version = model.manifest.version = f"{number:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
-        published = [*earlier, version][-keep:]
         self.models.mkdir(exist_ok=True)
         try:
             write_model(model, self.models / version)
             flush_to_disk(self.models)
-            with self._pointing_at(Pointer(version=version, published=published)):
+            kept = self._newest_of_each_kind([*earlier, version], keep) | {benchmark or version}
+            pruned = sorted(set(self._complete()) - kept)
+            published = Pointer(
+                version=version, published=sorted(kept), benchmark=benchmark, pruned=pruned
+            )
+            with self._pointing_at(published):
                 write_catalog()
+        except BaseException:
+            if (stored := self.stored_pointer()) is None or stored.version != version:
+                shutil.rmtree(self.models / version, ignore_errors=True)
+            raise
         finally:
             self._clear_leftovers()
         return version
@@ -124,9 +183,8 @@ class Store:
             if version not in pointer.published:
                 raise CartfillError(f"there is no model {version}; see `cartfill models list`")
             self.load(version)
-            with self._pointing_at(
-                Pointer(version=version, published=pointer.published, held=True)
-            ):
+            held = pointer.model_copy(update={"version": version, "held": True, "benchmark": None})
+            with self._pointing_at(held):
                 return version
 
     @contextmanager
@@ -137,16 +195,28 @@ class Store:
         self._next_pointer.replace(self._pointer)
         flush_to_disk(self.root)
 
+    def _complete(self) -> list[str]:
+        return sorted(path.parent.name for path in self.models.glob(f"{_VERSION}/{MANIFEST}"))
+
+    def _is(self, version: str, kind: Literal["is_sample", "is_update"]) -> bool:
+        try:
+            return getattr(self.manifest(version), kind)
+        except CartfillError:  # Training must be able to replace a corrupt model.
+            return False
+
+    def _newest_of_each_kind(self, versions: list[str], count: int) -> set[str]:
+        updates = [version for version in versions if self._is(version, "is_update")]
+        trained = [version for version in versions if version not in updates]
+        return {*updates[-count:], *trained[-count:]}
+
     def _clear_leftovers(self) -> None:
-        """Remove pruned models and half-written ones, but none that a worker still uses."""
+        """Remove half-written models, and the pruned ones that no worker uses."""
         self._next_pointer.unlink(missing_ok=True)
-        pointer = self.pointer()
-        for folder in self.models.glob("[0-9]*-*Z"):
-            if pointer and folder.name in pointer.published:
-                continue
-            with suppress(BlockingIOError):
-                try:
-                    with take_lease(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                        shutil.rmtree(folder)
-                except FileNotFoundError:
+        pointer = self.pointer() or Pointer(version="", published=[])
+        for folder in self.models.glob(_VERSION):
+            if not (folder / MANIFEST).exists():
+                if folder.name not in pointer.published:
+                    shutil.rmtree(folder)
+            elif folder.name in pointer.pruned:
+                with suppress(BlockingIOError), take_lease(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
                     shutil.rmtree(folder)

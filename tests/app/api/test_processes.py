@@ -1,9 +1,12 @@
 """A real server with two workers."""
 
+import json
 import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPResponse
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -100,3 +103,49 @@ def test_a_request_in_hand_is_finished_on_shutdown(tmp_path, store):
             connection.sendall(b'{"cart": []}')
             assert connection.recv(100).startswith(b"HTTP/1.1 200")
         assert server.process.wait(30) == 0
+
+
+def exchange(server, *parts):
+    with socket.create_connection(
+        ("127.0.0.1", int(server.url.rpartition(":")[2])), 20
+    ) as connection:
+        for part in parts:
+            connection.sendall(part)
+            time.sleep(0.02)
+        reply = HTTPResponse(connection)
+        reply.begin()
+        return reply.status, json.loads(reply.read())
+
+
+def test_odd_clients_get_right_answers_and_a_stalled_one_no_traceback(tmp_path, store):
+    start, body = b"POST /v1/recommendations HTTP/1.1\r\nhost: x\r\n", json.dumps(CART).encode()
+    offer = b"connection: Upgrade, HTTP2-Settings\r\nupgrade: h2c\r\nhttp2-settings: AAMAAABk\r\n"
+    length = b"content-length: %d\r\n\r\n" % len(body)
+    with running(tmp_path, "serve", "--store", store) as server:
+        for parts in ([start + offer + length + body], [start + offer + length, body]):
+            status, reply = exchange(server, *parts)
+            assert (status, len(reply["items"])) == (200, 10)
+        assert exchange(server, start + b"a: " + b"x" * 70_000 + b"\r\n" + length)[0] == 431
+        assert exchange(server, start + b"a: ", b"x" * 40_000, b"x" * 40_000)[0] == 431
+        assert exchange(server, start + b"content-length: 2000000\r\n\r\n")[0] == 413
+        assert server.ask("/healthz", "HEAD").status_code == 200
+        with ThreadPoolExecutor(1) as pool:
+            stalled = pool.submit(exchange, server, start + length)
+            time.sleep(0.5)
+            server.process.send_signal(signal.SIGTERM)
+            assert stalled.result()[0] == 503
+        assert server.process.wait(30) == 0
+        assert not any("exception" in entry for entry in server.log())
+
+
+def test_workers_end_with_a_killed_supervisor(server):
+    server.process.kill()
+
+    def is_free():
+        with (
+            suppress(OSError),
+            socket.create_server(("127.0.0.1", int(server.url.rpartition(":")[2]))),
+        ):
+            return True
+
+    wait_for(is_free, 20)

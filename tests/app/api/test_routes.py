@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import schemathesis
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cartfill.api.app import create_app
+from cartfill.store.models import Store
 from helpers import KEY, catalog_of, ids, quick
 
 AUTHORISED = {"authorization": f"Bearer {KEY}"}
@@ -150,3 +152,22 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(client):
 
     check()
     assert {200, 422} <= statuses
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_patch_never_starts_a_new_catalog(client, store, damage):
+    damage(store / "catalog.sqlite")
+    response = client.patch("/v1/catalog", json={"items": [{"item_id": "a"}]}, headers=AUTHORISED)
+    assert (response.status_code, "missing or empty" in response.json()["detail"]) == (503, True)
+    assert len(client.get("/v1/companions?item_id=peeler").json()["items"]) == 10
+
+
+def test_a_hold_shows_in_the_metrics(client, store):
+    assert "cartfill_model_held 0.0" in client.get("/metrics").text
+    Store(store).roll_back(Store(store).current().version)
+    assert "cartfill_model_held 1.0" in client.get("/metrics").text
+
+
+def test_a_body_of_unstated_length_is_refused_in_json(client):
+    response = client.post("/v1/recommendations", content=iter([b" " * 600_000] * 2))
+    assert (response.status_code, response.json()["field"]) == (413, None)

@@ -1,5 +1,6 @@
 import gc
 import json
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +90,35 @@ def test_a_format_1_store_opens_whole_and_can_be_added_to(tmp_path):
         ids(Recommender(store).recommend(["hand-grinder"], gap="3.50")["items"])[0]
         == "grinder-brush"
     )
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("{")])
+def test_a_lost_pointer_loses_no_model(small_shop, tmp_path, damage):
+    small_shop(ORDERS)
+    store = Store(small_shop(ORDERS))
+    before = store.current().published
+    damage(store.root / "current.json")
+    assert Recommender(store.root).model_version == before[-1]
+    with pytest.raises(CartfillError, match="no file"):
+        train(tmp_path / "typo.csv", store=store.root)
+    assert (
+        store.stored_pointer().published
+        == sorted(it.name for it in store.models.iterdir())
+        == before
+    )
+
+
+def test_a_complete_model_that_the_pointer_does_not_name_is_kept(small_shop):
+    store = Store(small_shop(ORDERS))
+    stale = (store.root / "current.json").read_bytes()
+    small_shop(ORDERS)
+    (store.root / "current.json").write_bytes(stale)
+    small_shop(ORDERS)
+    assert [version[:6] for version in store.current().published] == ["000001", "000002", "000003"]
+
+
+def test_a_start_falls_back_on_an_older_model(small_shop):
+    small_shop(ORDERS)
+    store = small_shop(ORDERS)
+    max(store.glob("models/*/items.faiss")).write_text("x")
+    assert Recommender(store).model_version.startswith("000001")

@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 
 from cartfill import Recommender
+from cartfill.scratch import scratch_folder
 from cartfill.store.models import Store
 from cartfill_training import train
 from cartfill_training.jobs.retraining import RetrainingJob
-from helpers import COUNTING_ONLY_ENV, catalog_of, ids, quick
+from helpers import COUNTING_ONLY_ENV, catalog_of, ids, quick, wait_for
 
 # Runs the real command, and kills it or stops its files from growing as it enters a function.
 STRIKING = """
@@ -89,4 +90,31 @@ def test_the_old_model_serves_and_the_next_night_clears_up(
         "current.json",
         "write.lock",
     }
-    assert not list(temporary.iterdir())
+    wait_for(lambda: not list(temporary.iterdir()), 5)
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
+def test_no_copy_of_an_export_outlives_a_killed_command(tmp_path, number):
+    code = """
+import os, sys
+from cartfill.scratch import scratch_folder
+with scratch_folder() as folder:
+    (folder / "rows.csv").write_text("an address")
+    os.killpg(0, int(sys.argv[1]))
+"""
+    command, env = (
+        [sys.executable, "-c", code, str(int(number))],
+        os.environ | {"TMPDIR": str(tmp_path)},
+    )
+    assert subprocess.run(command, env=env, start_new_session=True).returncode == -number
+    wait_for(lambda: not list(tmp_path.iterdir()), 5)
+
+
+def test_a_folder_left_by_a_power_cut_is_cleared_and_one_in_use_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with scratch_folder() as in_use:
+        (left := tmp_path / "cartfill-scratch-left").mkdir()
+        for folder in (in_use, left):
+            os.utime(folder, (0, 0))
+        with scratch_folder():
+            assert (in_use.exists(), left.exists()) == (True, False)

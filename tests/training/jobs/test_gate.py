@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cartfill import Recommender
+from cartfill import CartfillError, Recommender
 from cartfill.store.models import Store
 from cartfill_training import fitting, train
+from cartfill_training.jobs import retraining
+from cartfill_training.jobs.pipeline import import_catalog
 from cartfill_training.jobs.retraining import RetrainingJob
-from helpers import COUNTING_ONLY_ENV, catalog_of, quick, run
+from helpers import COUNTING_ONLY_ENV, catalog_of, format_1_store, patch, quick, run
 
 
 @pytest.fixture
@@ -135,10 +137,17 @@ def test_the_sample_shop_serves_until_there_are_orders(tmp_path):
     assert first_start.run().outcome == "published"
     recommender = Recommender(tmp_path / "store")
     assert recommender.recommend(["peeler"])["notes"][0]["code"] == "sample_shop"
+    patch(tmp_path / "store", {"item_id": "b", "price": "7"})
     (tmp_path / "orders" / "real.csv").write_text("order_id,item_id\n1,a\n1,b\n")
     assert first_start.run().outcome == "published"
     recommender.refresh()
     assert [item["item_id"] for item in recommender.recommend(["a"])["items"]] == ["b"]
+    assert catalog_of(tmp_path / "store")["b"].price == 7
+
+    Store(tmp_path / "store").roll_back()
+    before = catalog_of(tmp_path / "store")
+    assert first_start.run().outcome == "held"
+    assert catalog_of(tmp_path / "store") == before
     (tmp_path / "orders" / "real.csv").unlink()
     assert first_start.run().outcome == "failed"
 
@@ -156,7 +165,7 @@ def test_exit_codes_and_the_webhook(tmp_path, served, orders, shop_files):
     with HTTPServer(("127.0.0.1", 0), Hook) as hook:
         threading.Thread(target=hook.serve_forever, daemon=True).start()
         env = {"CARTFILL_NIGHTLY__WEBHOOK": f"http://127.0.0.1:{hook.server_port}", "no_proxy": "*"}
-        files = (tmp_path / "half.csv", tmp_path / "missing.csv", shop_files[0])
+        files = (tmp_path / "half.csv", tmp_path / "@everyone <!here>.csv", shop_files[0])
         codes = [
             run("nightly", file, "--store", served, env=env | COUNTING_ONLY_ENV).returncode
             for file in files
@@ -164,3 +173,66 @@ def test_exit_codes_and_the_webhook(tmp_path, served, orders, shop_files):
         hook.shutdown()
     assert codes == [3, 1, 0]
     assert [report["outcome"] for report in received] == ["rejected", "failed"]
+    assert "everyone" in received[1]["text"]
+    assert not {"@", "<"} & set(str(received))
+
+
+def test_an_import_during_the_night_is_not_undone(tmp_path, served, orders, monkeypatch):
+    (tmp_path / "night.csv").write_text("item_id,price,in_stock\npeeler,6.00,yes\n")
+    (tmp_path / "later.csv").write_text("item_id,price,in_stock\npeeler,7.00,no\n")
+    fit = retraining.fit_model
+
+    def importing(*given):
+        import_catalog(tmp_path / "later.csv", quick(store=served), complete=False)
+        return fit(*given)
+
+    monkeypatch.setattr(retraining, "fit_model", importing)
+    assert night(served, orders, tmp_path / "night.csv").outcome == "published"
+    assert (catalog_of(served)["peeler"].price, catalog_of(served)["peeler"].available) == (
+        7,
+        False,
+    )
+
+
+def test_new_settings_and_cancellations_are_something_new(served, orders):
+    seen = orders[orders.order_id <= 4600]
+    assert night(served, seen).outcome == "unchanged"
+    assert night(served, seen[seen.order_id != 4000]).outcome == "published"
+    settings = quick(store=served, orders={"drop_items": ["peeler"]})
+    outcomes = [RetrainingJob([seen], None, settings).run().outcome for _ in range(2)]
+    assert outcomes == ["published", "unchanged"]
+
+
+def test_a_small_shops_orders_add_up_to_a_quality_check(served, orders):
+    first = Store(served).current().version
+    reports = [
+        night(served, orders[orders.order_id <= 4600 + 25 * day], nightly={"keep_models": 1})
+        for day in range(1, 5)
+    ]
+    results = [report.quality["result"] for report in reports]
+    assert results == ["inconclusive", "inconclusive", "passed", "inconclusive"]
+    assert reports[2].quality["compared_with"] == first
+    assert len(Store(served).current().published) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (
+            lambda items: (
+                "sku,price\n" + "".join(f"{it.item_id},{it.price * 100}\n" for it in items)
+            ),
+            "prices are off",
+        ),
+        (lambda items: f"sku,price\n{items[0].item_id},{items[0].price}\n", "collapsed catalog"),
+        (lambda _: "Name,City\nA customer,Leeds\n", "neither prices nor stock"),
+    ],
+)
+def test_an_import_that_looks_wrong_needs_force(tmp_path, text, reason):
+    store, file = format_1_store(tmp_path / "store"), tmp_path / "catalog.csv"
+    before = catalog_of(store)
+    file.write_text(text(list(before.values())))
+    with pytest.raises(CartfillError, match=reason):
+        import_catalog(file, quick(store=store), complete=True)
+    assert catalog_of(store) == before
+    assert import_catalog(file, quick(store=store), complete=True, force=True)[1] > 40

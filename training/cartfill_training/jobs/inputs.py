@@ -1,15 +1,20 @@
 """What a job has read, and what that does to a store's catalog."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cartfill.domain.catalog import Item
+from cartfill.domain.catalog import Item, ItemUpdate
 from cartfill.domain.money import Currency
 from cartfill.domain.promotions import check_promotions
+from cartfill.errors import CartfillError
 from cartfill.settings import Settings
-from cartfill.store.catalog import CatalogFile, CatalogWriter
+from cartfill.store.catalog import CatalogWriter
+from cartfill.store.models import Store
+from cartfill_sample import item_ids
 from cartfill_training.ingest.catalogs.reading import CatalogUpdates, read_catalog
+from cartfill_training.ingest.orders.known import Known
 from cartfill_training.ingest.orders.reading import Orders, read_orders
 from cartfill_training.ingest.tables.sources import Source
 from cartfill_training.progress import log
@@ -22,25 +27,24 @@ class Inputs:
     currency: Currency
     is_complete: bool = False
     """Items absent from `catalog` are gone."""
-    starts_afresh: bool = False
-    """The store holds the sample shop, whose items must not outlive it."""
+    replaces_sample: bool = False
 
     def write(self, writer: CatalogWriter) -> None:
-        if self.starts_afresh:
-            writer.withdraw_everything()
+        if self.replaces_sample:
+            writer.forget(item_ids())
         writer.derive(self.orders.items, offer=self.catalog is None)
         if self.catalog:
-            writer.import_items(self.catalog.updates, self.is_complete)
+            self.catalog.write(writer, self.is_complete)
 
-    def write_to(self, file: CatalogFile) -> None:
-        with file.writing() as writer:
+    def write_to(self, store: Store) -> None:
+        with store.catalog.writing(create=True) as writer:
             self.write(writer)
 
-    def items_after(self, file: CatalogFile) -> list[Item]:
-        """The catalog as it would be once written. The file does not change."""
-        with file.rehearsing() as writer:
-            self.write(writer)
-            return writer.items()
+    def items_after(self, store: Store | None) -> list[Item]:
+        """The catalog as it would be once written. The store does not change."""
+        writer = store.catalog.rehearsal() if store else CatalogWriter((), 0)
+        self.write(writer)
+        return writer.items()
 
 
 def read_inputs(
@@ -48,10 +52,10 @@ def read_inputs(
     catalog_file: str | Path | None,
     settings: Settings,
     is_complete: bool = False,
-    starts_afresh: bool = False,
+    store: Store | None = None,
 ) -> Inputs:
     catalog = read_catalog(Path(catalog_file), settings) if catalog_file else None
-    orders = read_orders(sources, settings)
+    orders = read_orders(sources, settings, known_to(store, catalog.updates if catalog else []))
     currency = Currency.of(orders.currency.code or (catalog.currency if catalog else None))
     check_promotions(settings.promotions, currency)
     if catalog:
@@ -64,4 +68,20 @@ def read_inputs(
                 f"{len(orders.items):,}",
                 absent[0],
             )
-    return Inputs(orders, catalog, currency, is_complete, starts_afresh)
+    return Inputs(orders, catalog, currency, is_complete, bool(store and store.holds_sample()))
+
+
+def known_to(store: Store | None, updates: Sequence[ItemUpdate] = ()) -> Known:
+    """What a store, and a catalog file that is newer, tell about how to read orders."""
+    items, conventions = store.catalog.rehearsal().items() if store else [], {}
+    if store and not store.holds_sample():
+        with suppress(CartfillError):  # There may be no model, or a corrupt one to replace.
+            conventions = store.manifest(store.current().version).reading
+    described: list[Item | ItemUpdate] = [*items, *updates]
+    item_of_variant = {
+        variant: item.item_id
+        for item in described
+        for variant in (item.variant_id, *(item.other_variant_ids or ()))
+        if variant
+    }
+    return Known(conventions, item_of_variant)

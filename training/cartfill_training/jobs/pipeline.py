@@ -1,6 +1,7 @@
 """The jobs that write to a store: train, update and import."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,18 +9,19 @@ import pandas as pd
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
+from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
 from cartfill.store.catalog import CatalogWriter
 from cartfill.store.models import Store
 from cartfill_sample import write_shop
 from cartfill_training.fitting import extend_model, fit_model
-from cartfill_training.ingest.catalogs.reading import read_catalog
+from cartfill_training.ingest.catalogs.reading import CatalogUpdates, read_catalog
 from cartfill_training.ingest.orders.reading import read_orders
 from cartfill_training.ingest.tables.sources import Source
 from cartfill_training.interactions import Interactions
-from cartfill_training.jobs.inputs import Inputs, read_inputs
+from cartfill_training.jobs.inputs import Inputs, known_to, read_inputs
+from cartfill_training.jobs.structural_checks import check_catalog
 from cartfill_training.progress import stage
-from cartfill_training.scratch import holding, scratch_folder
 
 
 def train(
@@ -35,11 +37,11 @@ def train(
     With `complete`, items absent from `catalog` are gone. Returns the model's version.
     """
     settings = settings or Settings()
-    target = Store(Path(store or settings.store))
+    target = Store.of(settings, store)
     sources = [orders] if isinstance(orders, str | Path | pd.DataFrame) else orders
-    with holding(target):
-        inputs = read_inputs(sources, catalog, settings, complete, target.holds_sample())
-        items = inputs.items_after(target.catalog)
+    with target.writing():
+        inputs = read_inputs(sources, catalog, settings, complete, target)
+        items = inputs.items_after(target)
         model = fit_model(inputs.orders.history, items, inputs.currency, settings)
         return publish(model, inputs, target, settings)
 
@@ -51,58 +53,76 @@ def train_sample(store: Store, settings: Settings) -> str:
     with scratch_folder() as folder:
         orders, catalog = write_shop(folder)
         inputs = read_inputs([orders], catalog, settings)
-    model = fit_model(
-        inputs.orders.history, inputs.items_after(store.catalog), inputs.currency, settings
-    )
+    model = fit_model(inputs.orders.history, inputs.items_after(store), inputs.currency, settings)
     model.manifest.is_sample = True
     return publish(model, inputs, store, settings)
 
 
-def publish(model: Model, inputs: Inputs, store: Store, settings: Settings) -> str:
+def publish(
+    model: Model, inputs: Inputs, store: Store, settings: Settings, benchmark: str | None = None
+) -> str:
+    model.manifest.reading = inputs.orders.reading
     with stage("Publishing"):
-        return store.publish(
-            model, lambda: inputs.write_to(store.catalog), settings.nightly.keep_models
-        )
+        keep = settings.nightly.keep_models
+        return store.publish(model, lambda: inputs.write_to(store), keep, benchmark)
 
 
-def update(sources: Sequence[Source], settings: Settings, force: bool = False) -> tuple[str, int]:
-    """Add orders to the current model without retraining. Returns its version and the new items."""
-    store = Store(settings.store)
+def update(
+    sources: Sequence[Source], settings: Settings, force: bool = False
+) -> tuple[str | None, int]:
+    """Add orders to the current model without retraining.
+
+    Returns the new version, or None if nothing was new, and the number of new items.
+    """
+    store = Store.of(settings)
     store.current()
-    with holding(store):
+    with store.writing():
         pointer = store.current()
         if pointer.held and not force:
             raise CartfillError(f"model {pointer.version} is held by a rollback; add --force")
         current = store.load(pointer.version)
         currency = Currency.of(settings.currency or current.manifest.currency)
-        orders = read_orders(sources, settings.model_copy(update={"currency": currency.code}))
-        earlier = Interactions.of_model(current)
-        if earlier.is_dated != orders.history.is_dated:
-            raise CartfillError(
-                "only one of the model's orders and the new ones have dates; retrain"
-            )
-        history = earlier.followed_by(orders.history)
+        earlier, prices = (
+            Interactions.of_model(current),
+            {it.item_id: it.price for it in store.catalog.items()},
+        )
+        known = replace(known_to(store), orders=earlier, prices=prices)
+        orders = read_orders(
+            sources, settings.model_copy(update={"currency": currency.code}), known
+        )
+        if orders.history.digest() == earlier.digest():
+            return None, 0
+        item_ids = list(dict.fromkeys([*current.item_ids, *orders.history.item_ids]))
 
         def write(writer: CatalogWriter) -> None:
-            derived = (item._replace(retired=False) for item in orders.items)
-            writer.derive(derived, offer=writer.is_derived(), whole=False)
+            writer.derive(orders.items, offer=writer.is_derived())
 
         def write_catalog() -> None:
             with store.catalog.writing() as writer:
                 write(writer)
 
-        with store.catalog.rehearsing() as writer:
-            write(writer)
-            model = extend_model(current, history, writer.items(), currency, settings)
-        version = store.publish(model, write_catalog, settings.nightly.keep_models)
+        write(rehearsal := store.catalog.rehearsal())
+        history = orders.history.on_items(item_ids)
+        model = extend_model(current, history, rehearsal.items(), currency, settings)
+        model.manifest.reading = orders.reading
+        keep = settings.nightly.keep_models
+        version = store.publish(model, write_catalog, keep, store.benchmark())
         return version, len(model.item_ids) - len(current.item_ids)
 
 
-def import_catalog(path: Path, settings: Settings, complete: bool) -> tuple[int, int]:
-    """Returns how many items the file holds, and how many changed."""
-    store = Store(settings.store)
-    manifest = store.manifest(store.current().version)
+def import_catalog(
+    path: Path, settings: Settings, complete: bool, force: bool = False
+) -> tuple[CatalogUpdates, int]:
+    """Returns what the file holds, and how many items changed."""
+    store = Store.of(settings)
+    manifest = store.open_usable(store.manifest)
     catalog = read_catalog(path, settings)
     catalog.check(Currency.of(settings.currency or manifest.currency))
     with store.catalog.writing() as writer:
-        return len(catalog.updates), writer.import_items(catalog.updates, complete)
+        before = writer.items()
+        changed = catalog.write(writer, complete, force)
+        if not force and (faults := list(check_catalog(before, writer.items(), settings.nightly))):
+            raise CartfillError(
+                f"{path}: {'; '.join(faults)}; nothing was changed (--force takes it)"
+            )
+        return catalog, changed

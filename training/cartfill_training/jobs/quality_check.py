@@ -56,6 +56,7 @@ def compare_quality(
     is_worse = margins.mean() + _STANDARD_ERRORS * margins.std() / np.sqrt(len(margins)) < 0
     return {
         "result": "worse" if is_worse else "passed",
+        "compared_with": current.manifest.version,
         "orders": usable,
         "current_ndcg": round(float(old.mean()), 4),
         "new_ndcg": round(float(new.mean()), 4),

@@ -44,7 +44,9 @@ def alert(report: Report, settings: NightlySettings) -> None:
         return
     # Chat services show the field `text`.
     text = f"cartfill's nightly run was {report.outcome}: {'; '.join(report.reasons)}"
-    body = _Alert(**dict(report), text=text.replace("<", "‹")).model_dump_json().encode()
+    # A reason may quote an item's id, which must not become a link or a mention there.
+    alert = _Alert(**dict(report), text=text).model_dump_json()
+    body = alert.translate(str.maketrans("<@", "‹＠")).encode()
     try:
         url, headers = settings.webhook.get_secret_value(), {"content-type": "application/json"}
         urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=15).close()

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
 from cartfill.settings import Settings
@@ -21,7 +19,6 @@ from cartfill_training.jobs.quality_check import compare_quality
 from cartfill_training.jobs.reports import Report
 from cartfill_training.jobs.structural_checks import check_catalog, check_orders
 from cartfill_training.progress import log
-from cartfill_training.scratch import holding
 
 # An export may cover a shorter period than before, but one this short must prove its quality.
 _SHORTEST_UNPROVEN = 0.6
@@ -38,12 +35,12 @@ class RetrainingJob:
 
     def run(self) -> Report:
         store, report, start = (
-            Store(self.settings.store),
+            Store.of(self.settings),
             Report(forced=self.force),
             time.monotonic(),
         )
         try:
-            with holding(store):
+            with store.writing():
                 report.model_version = pointer.version if (pointer := store.pointer()) else None
                 self._decide(store, report)
         except NonFiniteError as error:
@@ -64,7 +61,7 @@ class RetrainingJob:
     def _decide(self, store: Store, report: Report) -> None:
         settings, pointer, is_sample = self.settings, store.pointer(), store.holds_sample()
         try:
-            inputs = read_inputs(self.sources, self.catalog, settings, self.complete, is_sample)
+            inputs = read_inputs(self.sources, self.catalog, settings, self.complete, store)
         except NoFilesError as error:
             if not self.sample_if_empty or (pointer and not is_sample):
                 raise
@@ -72,37 +69,53 @@ class RetrainingJob:
             report.outcome = "unchanged" if pointer else "published"
             report.reasons = [f"{error}, so the invented sample shop is served"]
             return
-        history, items = inputs.orders.history, inputs.items_after(store.catalog)
+        history, items = inputs.orders.history, inputs.items_after(store)
         report.data = history.summary() | {"dropped": inputs.orders.dropped}
 
+        benchmark = None
         if pointer and not (is_sample or self.force):
             current = store.load(pointer.version)
+            if current.manifest.is_sample:  # A rollback holds it, and it says nothing of this shop.
+                current = store.load(pointer.published[-1])
             seen = Interactions.of_model(current)
             report.reasons = [
                 *_check_currency(current, inputs),
                 *check_orders(seen, history, settings.nightly),
-                *check_catalog(store.catalog.read()[1], items, settings.nightly),
+                *check_catalog(store.catalog.items(), items, settings.nightly),
             ]
-            is_same = current.manifest.settings == settings.recipe()
-            is_same &= (
-                bool(np.isin(history.keys, seen.keys).all()) and not current.manifest.is_update
-            )
+            is_same = _has_nothing_new(current, inputs, settings)
             is_short = len(history) < _SHORTEST_UNPROVEN * len(seen)
             if not (report.reasons or is_short) and (pointer.held or is_same):
-                inputs.write_to(store.catalog)
+                inputs.write_to(store)
                 report.outcome = "held" if pointer.held else "unchanged"
                 held = "a rollback holds this model until --force or `cartfill train`"
                 report.reasons = [held if pointer.held else "no new orders and no new settings"]
                 return
             if not (report.reasons or pointer.held):
-                report.quality = compare_quality(current, history, items, inputs.currency, settings)
+                benchmark = store.benchmark()
+                report.quality = compare_quality(
+                    store.load(benchmark), history, items, inputs.currency, settings
+                )
+                if report.quality["orders"] >= settings.nightly.fewest_new_orders:
+                    benchmark = None
             report.reasons = report.reasons or _judge(report, is_short, len(history), len(seen))
             if report.reasons:
                 report.outcome = "rejected"
                 return
 
         model = fit_model(history, items, inputs.currency, settings)
-        report.model_version, report.outcome = publish(model, inputs, store, settings), "published"
+        report.model_version = publish(model, inputs, store, settings, benchmark)
+        report.outcome = "published"
+
+
+def _has_nothing_new(current: Model, inputs: Inputs, settings: Settings) -> bool:
+    manifest = current.manifest
+    return (
+        not manifest.is_update
+        and manifest.settings == settings.recipe()
+        and manifest.reading == inputs.orders.reading
+        and Interactions.of_model(current).digest() == inputs.orders.history.digest()
+    )
 
 
 def _check_currency(current: Model, inputs: Inputs) -> list[str]:

@@ -13,8 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from cartfill.errors import CartfillError
+from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
-from cartfill_training.scratch import scratch_folder
 
 Arrays = dict[str, np.ndarray]
 GIVEN, RESULT, RECIPE, FAULT = "given.npz", "result.npz", "recipe.json", "fault.txt"

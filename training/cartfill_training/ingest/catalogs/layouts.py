@@ -1,80 +1,19 @@
-"""The product exports that are recognised, and how each states a product's variants and stock."""
+"""The product exports that are recognised. The first layout that fits is used."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from urllib.parse import quote
 
+from cartfill_training.ingest.catalogs import products
+from cartfill_training.ingest.catalogs.products import ATTRIBUTES, Row
 from cartfill_training.ingest.orders.layouts import CATEGORIES, ITEM_IDS, NAMES, OTHER_ITEM_IDS
-from cartfill_training.ingest.tables.layout import Layout
-
-Row = dict[str, str]
-"""The cells that are not empty, by field, and the row's number under `row`."""
-
-
-def _is(row: Row, field: str, *values: str) -> bool:
-    return row.get(field, "").casefold() in values
-
-
-def _shopify(rows: list[Row]) -> Iterator[Row]:
-    """A product's details stand on its first row, and a row may hold only a further picture."""
-    products: dict[str, Row] = {}
-    for row in rows:
-        product = products.setdefault(row.get("group_id", row["row"]), row)
-        if not {"item_id", "price", "option_1"} & row.keys():
-            continue
-        options = [row[field] for field in ("option_1", "option_2", "option_3") if field in row]
-        variant = " / ".join(option for option in options if option != "Default Title")
-        name = " - ".join(filter(None, (product.get("name"), variant)))
-        is_hidden = _is(product, "status", "draft", "archived") or _is(
-            product, "published", "false"
-        )
-        is_counted = "tracker" in row and not _is(row, "policy", "continue", "true")
-        stock = row.get("in_stock", "") if is_counted else "true"
-        yield row | {
-            "item_id": row.get("item_id", name),
-            "name": name,
-            "category": product.get("category") or product.get("taxonomy", ""),
-            "image_url": row.get("variant_image") or product.get("image_url", ""),
-            "url": f"/products/{quote(row['group_id'])}" if "group_id" in row else "",
-            "in_stock": "false" if is_hidden or _is(product, "gift_card", "true") else stock,
-        }
-
-
-def _woocommerce(rows: list[Row]) -> Iterator[Row]:
-    """A variable product cannot be bought; its variations can, and inherit from it."""
-    parents = {row["item_id"]: row for row in rows if "item_id" in row}
-    parents |= {f"id:{row['variant_id']}": row for row in rows if "variant_id" in row}
-    for row in rows:
-        parent = parents.get(row.get("group_id", ""), {})
-        if row.get("type", "").startswith(("variable", "grouped", "external")):
-            continue
-        is_hidden = any(
-            _is(part, "published", "0", "-1", "'-1", "2", "false") for part in (row, parent)
-        )
-        category = row.get("category") or parent.get("category", "")
-        yield row | {
-            "item_id": row.get("item_id") or row.get("name", ""),
-            "category": category.split(", ")[0],
-            "image_url": (row.get("image_url") or parent.get("image_url", "")).split(", ")[0],
-            "in_stock": "false" if is_hidden else row.get("in_stock", ""),
-        }
-
-
-def _merchant(rows: list[Row]) -> Iterator[Row]:
-    for row in rows:
-        starts, _, ends = row.get("sale_period", "").partition("/")
-        category = row.get("category") or row.get("taxonomy", "")
-        yield row | {"sale_starts": starts, "sale_ends": ends, "category": category}
-
-
-def _plain(rows: list[Row]) -> Iterator[Row]:
-    has_ids = any("item_id" in row for row in rows)
-    return (row if has_ids else row | {"item_id": row.get("name", "")} for row in rows)
+from cartfill_training.ingest.tables.layout import Layout, either
 
 
 @dataclass(frozen=True, kw_only=True)
 class CatalogLayout(Layout):
-    items: Callable[[list[Row]], Iterator[Row]] = _plain
+    items: Callable[[list[Row]], Iterator[Row]] = products.plain
+    merges_repeats: bool = False
+    """The platform lets variants share a SKU or a name."""
 
 
 _SHOPIFY = {
@@ -87,6 +26,9 @@ _SHOPIFY = {
     "image_url": "imagesrc productimageurl",
     "variant_image": "variantimage variantimageurl",
     "variant_id": "variantid",
+    "product_id": "id",
+    "tags": "tags",
+    "cost": "costperitem variantcost",
     "in_stock": "variantinventoryqty inventoryquantity",
     "tracker": "variantinventorytracker inventorytracker",
     "policy": "variantinventorypolicy continuesellingwhenoutofstock",
@@ -96,28 +38,111 @@ _SHOPIFY = {
     **{f"option_{number}": f"option{number}value" for number in (1, 2, 3)},
 }
 
+# In English, German, French, Spanish, Italian, Dutch and Portuguese, and as the REST API has them.
+_WOO = {
+    "item_id": "sku artikelnummer ugs cod ref",
+    "price": """regularprice regularerpreis tarifregulier prixdebase prixregulier precionormal
+        precioregular prezzodilistino reguliereprijs normaleprijs preconormal preco""",
+    "sale_price": """saleprice angebotspreis tarifpromo prixdevente prixpromo preciorebajado
+        preciodeoferta prezzoinofferta actieprijs aanbiedingsprijs precopromocional""",
+    "sale_starts": """datesalepricestarts dateonsalefrom datumandemangebotspreisbeginnt
+        datededebutdepromo diaenqueempiezaelpreciorebajado datadipartenzadelprezzoinsaldo
+        datainizioprezzoinofferta startdatumactieprijs datadeprecopromocionalcomecaem""",
+    "sale_ends": """datesalepriceends dateonsaleto datumandemangebotspreisendet datedefindepromo
+        diaenqueterminaelpreciorebajado terminedatadelprezzodivendita datafineprezzoinofferta
+        einddatumactieprijs datadeprecopromocionalterminaem""",
+    "name": "name nom nombre nome naam",
+    "category": "categories kategorien categorias categorie categorieen",
+    "tags": "tags schlagworter etiquettes etiquetas etichette tag",
+    "group_id": """parent parentid ubergeordnetesprodukt superior genitore hoofd ascendente pai""",
+    "image_url": "images bilder imagenes immagini immagine afbeeldingen imagens",
+    "url": "permalink",
+    "variant_id": "id",
+    "in_stock": """instock stockstatus vorratig enstock eninventario existencias hayexistencias
+        inmagazzino opvoorraad emestoque emstock""",
+    "stock": "stock stockquantity lager bestand inventario magazzino voorraad estoque",
+    "backorders": """backordersallowed backorders lieferruckstandeerlaubt ruckstandeerlaubt
+        autoriserlescommandesdeproduitsenrupture permitirreservasdeproductosagotados
+        abilitagliordiniarretrati nabestellingentoestaan saopermitidasencomendas""",
+    "sold_individually": """soldindividually nureinzelnverkaufen vendreindividuellement
+        vendidoindividualmente vendutosingolarmente wordtindividueelverkocht""",
+    "type": "type typ tipo",
+    "published": "published veroffentlicht publie publicado pubblicato gepubliceerd status",
+    "visibility": """visibilityincatalog visibilityincatalogue catalogvisibility
+        sichtbarkeitimkatalog visibilitedanslecatalogue visibilidadenelcatalogo
+        visibilitanelcatalogo zichtbaarheidincatalogus visibilidadenocatalogo""",
+    "purchasable": "purchasable",
+    "cost": "costofgoods",
+    "options": "attributes",
+    **{
+        f"attribute_{at}": f"""attribute{at}name attribut{at}name nomdelattribut{at}
+            nombredelatributo{at} attributo{at}nome nomedellattributo{at} attribuut{at}naam
+            naameigenschap{at} nomedoatributo{at}"""
+        for at in ATTRIBUTES
+    },
+    **{
+        f"value_{at}": f"""attribute{at}values attribut{at}werte valeursdelattribut{at}
+            valoresdelatributo{at} attributo{at}valutae valoredellattributo{at}
+            attribuut{at}waarden waardeeigenschap{at} valoresdoatributo{at}"""
+        for at in ATTRIBUTES
+    },
+}
+_WOO_SIGNS = " ".join(either(_WOO[field]) for field in ("type", "price", "sale_price", "published"))
+
 CATALOG_LAYOUTS = (
-    CatalogLayout(name="Shopify", signs="handle variantprice", columns=_SHOPIFY, items=_shopify),
-    CatalogLayout(name="Shopify", signs="urlhandle title", columns=_SHOPIFY, items=_shopify),
+    *(
+        CatalogLayout(
+            name="Shopify",
+            signs=signs,
+            columns=_SHOPIFY,
+            items=products.shopify,
+            merges_repeats=True,
+        )
+        for signs in ("handle variantprice", "urlhandle title")
+    ),
+    *(
+        CatalogLayout(
+            name="WooCommerce",
+            signs=signs,
+            columns=_WOO,
+            items=products.woocommerce,
+            merges_repeats=True,
+        )
+        for signs in (f"type|typ|tipo {either(_WOO['price']).removesuffix('|preco')}", _WOO_SIGNS)
+    ),
     CatalogLayout(
-        name="WooCommerce",
-        signs="type regularprice",
+        name="Magento",
+        signs="sku producttype storeviewcode|productonline|attributesetcode",
         columns={
             "item_id": "sku",
-            "price": "regularprice",
-            "sale_price": "saleprice",
-            "sale_starts": "datesalepricestarts",
-            "sale_ends": "datesalepriceends",
+            "price": "price",
+            "sale_price": "specialprice",
+            "sale_starts": "specialpricefromdate",
+            "sale_ends": "specialpricetodate",
             "name": "name",
             "category": "categories",
-            "group_id": "parent",
-            "image_url": "images",
-            "variant_id": "id",
-            "in_stock": "instock",
-            "type": "type",
-            "published": "published",
+            "in_stock": "isinstock qty",
+            "type": "producttype",
+            "published": "productonline",
+            "visibility": "visibility",
+            "store_view": "storeviewcode",
+            "children": "configurablevariations",
         },
-        items=_woocommerce,
+        items=products.magento,
+    ),
+    CatalogLayout(
+        name="PrestaShop",
+        signs="productid|id active01 pricetaxincluded|pricetaxexcluded",
+        columns={
+            "item_id": "productid id",
+            "price": "pricetaxincluded pricetaxexcluded",
+            "cost": "wholesaleprice costprice",
+            "name": "name",
+            "category": "categories",
+            "in_stock": "quantity",
+            "published": "active01",
+        },
+        items=products.prestashop,
     ),
     CatalogLayout(
         name="Google Merchant",
@@ -135,13 +160,13 @@ CATALOG_LAYOUTS = (
             "url": "link",
             "in_stock": "availability",
         },
-        items=_merchant,
+        items=products.merchant,
     ),
     CatalogLayout(
         name="plain",
         columns={
             "item_id": f"{ITEM_IDS} {OTHER_ITEM_IDS} id",
-            "price": "price unitprice sellingprice regularprice retailprice preis prix precio 价格",
+            "price": "price sellingprice regularprice retailprice unitprice preis prix precio 价格",
             "sale_price": "saleprice",
             "name": NAMES,
             "category": CATEGORIES,
@@ -151,6 +176,12 @@ CATALOG_LAYOUTS = (
             "image_url": "imageurl imagelink image",
             "url": "url producturl link",
             "variant_id": "variantid",
+            "product_id": "platformproductid",
+            "other_categories": "othercategories",
+            "tags": "tags",
+            "cost": "cost unitcost costprice purchaseprice",
+            "max_quantity": "maxquantity",
+            "needs_choice": "needschoice",
             "currency": "currency",
         },
     ),

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,34 +11,42 @@ import duckdb
 from babel.numbers import is_currency
 from pydantic import ValidationError
 
-from cartfill.domain.catalog import ItemUpdate
+from cartfill.domain.catalog import ItemUpdate, check_prices
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError, first_fault
 from cartfill.settings import Settings
-from cartfill.store.catalog import check_prices
+from cartfill.store.catalog import CatalogWriter
 from cartfill_training.database import scratch_database
-from cartfill_training.ingest.catalogs.layouts import CATALOG_LAYOUTS, Row
-from cartfill_training.ingest.tables.dates import read_times
+from cartfill_training.ingest.catalogs.layouts import CATALOG_LAYOUTS, CatalogLayout
+from cartfill_training.ingest.catalogs.products import Row
+from cartfill_training.ingest.catalogs.values import IDS, TEXTS, Values, merged
+from cartfill_training.ingest.tables.ids import ADVICE, LONG_NUMBER, are_rounded
 from cartfill_training.ingest.tables.layout import chosen_places, likeness
-from cartfill_training.ingest.tables.numbers import Number, proven_marks, read_numbers
-from cartfill_training.ingest.tables.sources import open_file
+from cartfill_training.ingest.tables.sources import files_in, open_file
 from cartfill_training.ingest.tables.table import Reading, Table, cell, plain
+from cartfill_training.progress import log
 
-_IN_STOCK = "true t yes y ja wahr oui si instock available limitedavailability backorder onbackorder 是 有货"
-_SOLD_OUT = (
-    "false f no n nein falsch non outofstock soldout unavailable discontinued preorder 否 缺货"
-)
-_STOCK = dict.fromkeys(_IN_STOCK.split(), True) | dict.fromkeys(_SOLD_OUT.split(), False)
 _SUMS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "合计", "总计"}
-_TEXTS = ("item_id", "name", "category", "group_id", "image_url", "url", "variant_id")
+_WANTED = ("item_id", "name", "price", "in_stock", "category", "image_url", "variant_id")
+_PRICE_WORD = re.compile("price|preis|prix|precio|prezzo|prijs|preco")
+_LEAST_MATCHED = 0.1
 
 
 @dataclass(frozen=True)
 class CatalogUpdates:
     table: Table
+    layout: str
+    columns: dict[str, str]
+    """The heading that each field was read from."""
     updates: list[ItemUpdate]
     rows: list[int]
     currency: str | None
+    read_at: float
+    warnings: list[str]
+
+    @property
+    def missing(self) -> list[str]:
+        return [field for field in _WANTED if field not in self.columns]
 
     def check(self, currency: Currency) -> None:
         if self.currency and currency.code and self.currency != currency.code:
@@ -47,91 +56,148 @@ class CatalogUpdates:
         for place, reason in check_prices(self.updates, currency):
             raise _bad_row(self.table, self.rows[place], f"price: {reason}")
 
+    def write(self, writer: CatalogWriter, complete: bool, force: bool = False) -> int:
+        """Returns the number of items changed."""
+        if complete and not force and not _states_price_or_stock(self.updates):
+            known = {item.item_id for item in writer.items() if item.available or item.price}
+            matched = len(known.intersection(update.item_id for update in self.updates))
+            if matched < _LEAST_MATCHED * len(known):
+                raise CartfillError(
+                    f"{self.table.name} has neither prices nor stock, and only {matched:,} of the"
+                    f" store's {len(known):,} items, so it is no complete catalog; nothing was changed"
+                )
+        return writer.import_items(self.updates, complete, self.read_at)
+
 
 def read_catalog(path: Path, settings: Settings) -> CatalogUpdates:
-    table, rows = _read_rows(path, settings)
-    prices = {row[field] for row in rows for field in ("price", "sale_price") if row.get(field)}
-    marks = {settings.catalog.decimal} if settings.catalog.decimal else proven_marks(prices)
-    numbers = read_numbers(sorted(prices), {*marks}, table.separator, table.name, "catalog")
-    found: dict[str, tuple[ItemUpdate, int]] = {}
+    read_at = time.time()
+    table, layout, columns, rows = _read_rows(path, settings)
+    for field in IDS:
+        if are_rounded(row[field] for row in rows if re.match(LONG_NUMBER, row.get(field, ""))):
+            raise CartfillError(f"{table.name}: a spreadsheet has rounded each {field}; {ADVICE}")
+    values = Values(table, rows, settings)
+    found: dict[str, list[tuple[ItemUpdate, Row]]] = {}
     for row in rows:
         try:
-            update = _update(row, numbers, settings.orders.timezone)
-            if found.setdefault(update.item_id, (update, int(row["row"])))[0] != update:
+            update = values.update(row)
+            repeats = found.setdefault(update.item_id, [])
+            if repeats and repeats[0][0] != update and not layout.merges_repeats:
                 raise ValueError(f"an earlier row says something else of {update.item_id}")
+            if not repeats or repeats[0][0] != update:
+                repeats.append((update, row))
         except ValueError as error:
             reason = first_fault(error) if isinstance(error, ValidationError) else error
             raise _bad_row(table, int(row["row"]), str(reason)) from None
     if not found:
         raise CartfillError(f"{path} holds no items")
-    stated = {row["currency"].upper() for row in rows if "currency" in row}
-    currencies = stated or {number.currency for number in numbers.values() if number.currency}
-    if len(currencies) > 1:
-        raise CartfillError(
-            f"{path} mixes currencies ({', '.join(sorted(currencies))}); keep to one"
-        )
-    updates, row_numbers = map(list, zip(*found.values(), strict=True))
-    return CatalogUpdates(table, updates, row_numbers, next(filter(is_currency, currencies), None))
+    updates = [
+        merged([update for update, _ in each], each[0][1].get("product_name"))
+        if each[1:]
+        else each[0][0]
+        for each in found.values()
+    ]
+    shared = [item_id for item_id, each in found.items() if each[1:]]
+    warnings = [f"{table.name}: {text}" for text in _doubts(updates, columns, shared)]
+    for warning in warnings:
+        log.warning("%s", warning)
+    numbers = [int(each[0][1]["row"]) for each in found.values()]
+    currency = _currency(table, rows, values)
+    return CatalogUpdates(
+        table, layout.name, columns, updates, numbers, currency, read_at, warnings
+    )
 
 
-def _read_rows(path: Path, settings: Settings) -> tuple[Table, list[Row]]:
-    chosen = settings.catalog.columns
+def _read_rows(
+    path: Path, settings: Settings
+) -> tuple[Table, CatalogLayout, dict[str, str], list[Row]]:
+    chosen, (file, *others) = settings.catalog.columns, files_in(path)
+    if others:
+        raise CartfillError(f"{path} holds {len(others) + 1} files; unpack it, and import each")
     with scratch_database(settings) as (database, folder):
         recognise = partial(likeness, CATALOG_LAYOUTS, chosen)
-        table = open_file(path, Reading(database, folder, settings.catalog, "catalog", recognise))
+        reading = Reading(database, folder, settings.catalog, "catalog", recognise)
+        table = open_file(file, reading)
         layout = next(layout for layout in CATALOG_LAYOUTS if layout.fits(table.header))
-        places = chosen_places(layout, table, chosen, "catalog")
-        if not {"item_id", "name"} & places.keys():
-            raise CartfillError(
-                f"{path} has no item_id column; name yours in catalog.columns.item_id"
-            )
-        cells = ", ".join(cell(place, field != "item_id") for field, place in places.items())
         try:
+            places = chosen_places(layout, table, chosen, reading)
+            if not {"item_id", "name"} & places.keys():
+                raise CartfillError(
+                    f"{path} has no item_id column; name yours in catalog.columns.item_id"
+                )
+            if layout.name == "plain" and "price" in places and "price" not in chosen:
+                _refuse_doubtful_price(table, places)
+            cells = ", ".join(cell(place, field != "item_id") for field, place in places.items())
             fetched = database.execute(f"SELECT row, torn, {cells} FROM ({table.query})").fetchall()
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             raise CartfillError(f"{path} is damaged, and cannot be read") from None
-    rows, headings = [], [table.header[place].strip() for place in places.values()]
-    for number, torn, *values in fetched:
-        if torn:
+    columns = {field: table.header[place].strip() for field, place in places.items()}
+    rows, marks = [], {} if "tracker" in places else {"no_tracker_column": "true"}
+    for number, torn, *texts in fetched:
+        row = {field: _unguarded(text) for field, text in zip(places, texts, strict=True) if text}
+        if torn > 0:
             raise _bad_row(table, number, "it is malformed, or has more cells than the header")
-        if any(values) and values != headings:
-            filled = {field: value for field, value in zip(places, values, strict=True) if value}
-            rows.append(filled | {"row": str(number)})
+        if torn and row and not _is_sum(row):
+            raise _bad_row(
+                table, number, "the last row has too few cells, so the file is cut short"
+            )
+        if row and row != columns:
+            rows.append(row | marks | {"row": str(number)})
     if rows and _is_sum(rows[-1]):
         rows.pop()
-    return table, list(layout.items(rows))
+    return table, layout, columns, list(layout.items(rows))
+
+
+def _unguarded(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from seeing a number or a formula."""
+    return text[1:] if re.match(r"'([-+=@]|\d[^ ]*$)", text) else text
+
+
+def _refuse_doubtful_price(table: Table, places: dict[str, int]) -> None:
+    """Beside another price, a "unit price" may be that of a litre or a kilogram."""
+    rivals = [
+        heading
+        for place, heading in enumerate(table.header)
+        if place not in places.values() and _PRICE_WORD.search(plain(heading))
+    ]
+    if rivals and plain(used := table.header[places["price"]]).startswith("unitprice"):
+        raise CartfillError(
+            f'{table.name} has both "{used}" and "{rivals[0]}"; name the one that shoppers pay'
+            " in catalog.columns.price"
+        )
+
+
+def _states_price_or_stock(updates: list[ItemUpdate]) -> bool:
+    return any(update.price is not None or update.in_stock is not None for update in updates)
+
+
+def _doubts(updates: list[ItemUpdate], columns: dict[str, str], shared: list[str]) -> Iterator[str]:
+    if not _states_price_or_stock(updates):
+        yield "neither a price nor stock was found; name their columns in catalog.columns"
+    elif "price" not in columns:
+        yield "no price column was found, so prices stay as they are; see catalog.columns"
+    elif "tracker" in columns and "in_stock" not in columns:
+        yield "it has no quantity column, so the stock of tracked variants stays as it is"
+    if shared:
+        yield (
+            f"{len(shared):,} ids, such as {shared[0]}, each stand for several variants; they have"
+            " the lowest price, and the shopper chooses"
+        )
+
+
+def _currency(table: Table, rows: list[Row], values: Values) -> str | None:
+    stated = {row["currency"].upper() for row in rows if "currency" in row}
+    found = stated or {number.currency for number in values.numbers.values() if number.currency}
+    if len(found) > 1:
+        raise CartfillError(
+            f"{table.name} mixes currencies ({', '.join(sorted(found))}); keep to one"
+        )
+    return next(filter(is_currency, found), None)
 
 
 def _is_sum(row: Row) -> bool:
     """A spreadsheet's closing line, whose only text is a word for the total."""
-    texts = [plain(row[field]) for field in _TEXTS if field in row]
+    texts = [plain(row[field]) for field in TEXTS if field in row]
     return len(texts) == 1 and texts[0] in _SUMS
-
-
-def _update(row: Row, numbers: dict[str, Number], zone: str) -> ItemUpdate:
-    fields: dict[str, object] = {field: row[field] for field in _TEXTS if row.get(field)}
-    if re.fullmatch(r"\d[.,]\d+E\+\d\d", row.get("item_id", "")):
-        raise ValueError("a spreadsheet has rounded its id to scientific notation")
-    for field in ("price", "sale_price"):
-        if text := row.get(field):
-            if text not in numbers:
-                raise ValueError(f"{field}: {text[:40]!r} is not an amount")
-            if field == "price" or (numbers[text].value and _is_on_sale(row, zone)):
-                fields["price"] = numbers[text].value.normalize()
-    if stock := row.get("in_stock"):
-        if re.fullmatch(r"'?-?\d[\d.,]*", stock):
-            fields["in_stock"] = "-" not in stock and bool(stock.strip("'0.,"))
-        elif plain(stock) in _STOCK:
-            fields["in_stock"] = _STOCK[plain(stock)]
-        else:
-            raise ValueError(f"in_stock: {stock[:40]!r} is neither true, false nor a count")
-    return ItemUpdate.model_validate(fields)
-
-
-def _is_on_sale(row: Row, zone: str) -> bool:
-    starts, ends, now = row.get("sale_starts", ""), row.get("sale_ends", ""), time.time()
-    times = read_times(filter(None, (starts, ends)), set(), zone, "the sale's dates")
-    return times.get(starts, now) <= now <= times.get(ends, now)
 
 
 def _bad_row(table: Table, row: int, reason: str) -> CartfillError:

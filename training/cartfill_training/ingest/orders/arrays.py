@@ -19,7 +19,7 @@ def read_history(database: DuckDBPyConnection) -> Interactions:
         CREATE TABLE orders AS
         SELECT key, seconds, row_number() OVER (ORDER BY seconds NULLS FIRST, place, key) - 1 AS number
         FROM (
-            SELECT key, min(seconds) AS seconds, min(source::BIGINT << 40 | row) AS place
+            SELECT key, min(seconds) AS seconds, min(source * (1::BIGINT << 40) + row) AS place
             FROM sales GROUP BY key
         );
         CREATE TABLE item_rows AS
@@ -70,7 +70,7 @@ def derive_items(
             GROUP BY ALL
         )
         SELECT item, price, name[:{LONGEST_TEXT}], category[:{LONGEST_TEXT}]
-        FROM item_rows JOIN items USING (item) LEFT JOIN (
+        FROM item_rows LEFT JOIN items USING (item) LEFT JOIN (
             SELECT item_row, arg_max(unit_price, (votes, last, unit_price)) AS price FROM votes GROUP BY ALL
         ) USING (item_row) ORDER BY item_row
     """).fetchall()

@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 from cartfill.errors import CartfillError
 from cartfill.settings import Settings
 from cartfill.settings.reading import OrderSettings
+from cartfill_training.ingest.orders.known import STORED
 from cartfill_training.ingest.orders.loading import Loaded
 from cartfill_training.ingest.orders.non_products import judge
 from cartfill_training.ingest.orders.values import insert
@@ -31,21 +32,40 @@ def drop_by_status(database: DuckDBPyConnection) -> None:
     """)
 
 
+def tell_basket_files_apart(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> None:
+    """Another file of the same name has the same made-up ids. Unless it repeats them, it gets new ones."""
+    repeated = """
+        SELECT avg((new.item IS NOT NULL)::INT) FROM lines old
+        LEFT JOIN (SELECT DISTINCT key, item FROM lines WHERE source = $1) new USING (key, item)
+        WHERE old.source < $1 AND old.key IN (SELECT key FROM lines WHERE source = $1)"""
+    for number in (source.number for source in sources if source.table.is_baskets):
+        while (share := database.execute(repeated, [number]).fetchall()[0][0]) is not None:
+            if share >= 0.9:
+                break
+            change = "UPDATE lines SET key = md5_number_lower(key::VARCHAR) WHERE source = ?"
+            database.execute(change, [number])
+
+
 def drop_superseded(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> None:
     """Keep an order's latest state. Files that share orders but not their items are parts of one log."""
+    # A model's order gives way to any file that has more of it than a return.
+    database.execute(f"""
+        DELETE FROM lines WHERE source = {STORED} AND key IN (
+            SELECT key FROM lines WHERE source >= 0 AND ordered > 0 AND {_IS_LINE})
+    """)
     if len(sources) < 2:
         return
     database.execute("CREATE TABLE files (source INTEGER, modified DOUBLE)")
     insert(database, "files", [(source.number, source.table.modified) for source in sources])
     database.execute(f"""
-        CREATE TABLE shared AS FROM lines WHERE {_IS_LINE} AND key IN (
+        CREATE TABLE shared AS FROM lines WHERE {_IS_LINE} AND source >= 0 AND key IN (
             SELECT key FROM lines GROUP BY key HAVING min(source) < max(source));
         CREATE TABLE rivals AS
-        SELECT key, source, first_value(source) OVER (PARTITION BY key
+        SELECT key, source, first_value(source) OVER (PARTITION BY key, only_returns
             ORDER BY updated DESC NULLS LAST, is_over DESC, newest DESC NULLS LAST, modified DESC, source DESC
         ) AS winner
         FROM (
-            SELECT key, source, max(updated) AS updated,
+            SELECT key, source, max(updated) AS updated, max(ordered) < 0 AS only_returns,
                 bool_and(coalesce(reason, '') IN ('cancelled', 'refunded', 'part_of_another_line')) AS is_over
             FROM shared GROUP BY ALL
         ) JOIN (SELECT source, max(seconds) AS newest FROM lines GROUP BY source) USING (source)
@@ -67,17 +87,20 @@ def drop_non_products(database: DuckDBPyConnection, settings: OrderSettings) -> 
     database.execute("""
         CREATE TABLE described AS
         SELECT item, arg_max(name, (count, name)) AS name, arg_max(category, (count, category)) AS category,
-            max(kind) AS kind, sum(count) AS lines
+            max(kind) AS kind, sum(count) AS lines, max(most) AS most_units
         FROM (
-            SELECT item, name, category, kind, count(*) FILTER (price > 0 OR price IS NULL) AS count
-            FROM lines WHERE reason IS NULL GROUP BY ALL
+            SELECT item, name, category, kind, count(*) FILTER (price > 0 OR price IS NULL) AS count,
+                max(quantity) AS most
+            FROM lines WHERE reason IS NULL AND source >= 0 GROUP BY ALL
         ) GROUP BY item;
         CREATE TABLE verdicts (item VARCHAR, verdict VARCHAR)
     """)
     chosen = dict.fromkeys(settings.drop_items, "not_a_product") | dict.fromkeys(
         settings.keep_items, "product"
     )
-    described = database.execute("SELECT item, name, kind FROM described").fetchall()
+    described = database.execute(
+        "SELECT item, name, kind, category, most_units FROM described"
+    ).fetchall()
     insert(database, "verdicts", [(row[0], chosen.get(row[0]) or judge(*row)) for row in described])
     database.execute("""
         CREATE TABLE items AS FROM described JOIN verdicts USING (item);

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from duckdb import DuckDBPyConnection
 
+from cartfill.errors import CartfillError
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.ingest.orders.loading import Loaded
 from cartfill_training.ingest.tables.table import plain
@@ -39,6 +40,33 @@ def forget_customer_names(database: DuckDBPyConnection, sources: Sequence[Loaded
                 yield f'{files[0].table.name}: "{heading}" describes orders, not items, and is ignored'
 
 
+def refuse_order_totals(
+    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
+) -> None:
+    """An amount that is the same on all lines of an order, but not for an item, is the order's."""
+    for files in (
+        [] if {"unit_price", "line_total"} & settings.columns.keys() else _by_kind(sources)
+    ):
+        if files[0].layout.name != "plain" or not files[0].has_totals:
+            continue
+        query = f"""
+            WITH sample AS (FROM lines WHERE reason IS NULL AND price > 0 AND ordered > 0
+                AND list_contains(?, source) AND row <= {_ORDERS_SAMPLED})
+            SELECT avg(is_flat::INT) > 0.9 AND (SELECT count(DISTINCT price) FROM sample) > 1 AND (
+                SELECT avg(varies::INT) > 0.5 FROM (
+                    SELECT count(DISTINCT price / ordered) > 1 AS varies FROM sample
+                    GROUP BY item HAVING count(*) > 1))
+            FROM (
+                SELECT min(price) = max(price) AS is_flat FROM sample
+                GROUP BY key HAVING count(DISTINCT item) > 1
+            ) HAVING count(*) > 1"""
+        if (True,) in database.execute(query, [[file.number for file in files]]).fetchall():
+            raise CartfillError(
+                f'{files[0].table.name}: "{files[0].columns["line_total"]}" is each order\'s total,'
+                ' not a line\'s; name the price in orders.columns.unit_price, or set line_total = "" there'
+            )
+
+
 def check_prices(
     database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
 ) -> Iterator[str]:
@@ -70,11 +98,16 @@ def check_prices(
 
 def note_gaps(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> Iterator[str]:
     query = """SELECT source, count(*) FILTER (is_named), count(*), count(price) FROM lines
-        WHERE reason IS NULL GROUP BY source ORDER BY source"""
+        WHERE reason IS NULL AND source >= 0 GROUP BY source ORDER BY source"""
     for number, named, total, priced in database.execute(query).fetchall():
         name = sources[number].table.name
         if "order_id" not in sources[number].columns:
             yield f"{name} has no order ids, so a customer's day counts as one order"
+        if (note := sources[number].layout.note) and priced:
+            used = (
+                sources[number].columns.get("unit_price") or sources[number].columns["line_total"]
+            )
+            yield f'{name}: {note}; "{used}" is read, and orders.columns.unit_price names another'
         if named:
             yield f"{name}: {named:,} of {total:,} lines have no SKU, so their names are the ids"
         if 0 < priced < total:

@@ -1,13 +1,14 @@
 """The order exports that are recognised. The first layout that fits is used.
 
-Beside the fields of the settings, a layout may name: `other_id` (for a line with no SKU),
-`line_status`, `cancelled_at`, `cancelled_units`, `refunded_units`, `parent` (set on a line that
-repeats its parent's sale) and `kind` (the type of product or line).
+Beside the fields of the settings, a layout may name: `other_id` (for a line with no SKU), `option`
+(added to the name), `time` (of a date without one), `product_id` (the platform's), `line_status`,
+`cancelled_at`, `cancelled_units`, `refunded_units`, `parent` (set on a line that repeats its
+parent's sale) and `kind` (the type of product or line).
 """
 
 from dataclasses import dataclass
 
-from cartfill_training.ingest.tables.layout import Layout
+from cartfill_training.ingest.tables.layout import Layout, either
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,14 @@ class OrderLayout(Layout):
     """In an export with one row an order, the pattern of a line's headings: its number, then the
     field. With no field, the cell packs them all as `sku:A1|quantity:2`."""
     line_columns: Layout | None = None
+    packed: str | None = None
+    """Where the field `lines` holds all of an order's lines: the pattern between two, whose group
+    starts the second. `line_columns` then has a pattern for each field."""
+    has_order_rows: bool = False
+    """A row that names no item sums up an order or the file."""
+    date_order: str | None = None
+    """Where the platform has only one."""
+    note: str | None = None
     instead: str | None = None
     """Set for an export that cannot serve: what to export instead."""
 
@@ -40,10 +49,10 @@ _USUAL = {
     "item_id": f"{ITEM_IDS} {OTHER_ITEM_IDS}",
     "name": NAMES,
     "category": CATEGORIES,
-    "quantity": """quantity qty itemquantity productquantity lineitemquantity quantityordered
+    "quantity": """quantity qty itemquantity productquantity productqty lineitemquantity quantityordered
         qtyordered orderquantity orderqty quantitypurchased quantitysold units unitssold menge
         anzahl quantite cantidad 数量 购买数量""",
-    "unit_price": """unitprice priceeach priceperunit itemprice productprice lineitemprice price
+    "unit_price": """unitprice priceeach priceperunit productunitprice itemprice productprice lineitemprice price
         saleprice sellingprice itemcost einzelpreis preis prixunitaire prix preciounitario precio
         单价 价格""",
     "line_total": """linetotal rowtotal lineamount itemtotal itemsubtotal linesubtotal
@@ -52,8 +61,11 @@ _USUAL = {
         purchasedate purchasedat transactiondate transactiontimestamp saledate dateordered placedat
         ordercreatedat createdat datecreated created date datetime timestamp bestelldatum datum
         fecha 下单时间 订单创建时间 日期 time""",
+    "time": "time ordertime uhrzeit heure hora",
+    "variant_id": "variantid variationid",
     "updated_at": "updatedat lastupdated lastupdateddate modifiedat datemodified lastmodified",
-    "status": "orderstatus status financialstatus paymentstatus bestellstatus statut 订单状态",
+    "status": """orderstatus status financialstatus paymentstatus bestellstatus statut etat estado
+        stato 订单状态""",
     "line_status": "itemstatus linestatus paymentstatus financialstatus",
     "cancelled_at": "cancelledat canceledat refundedat cancelled canceled iscancelled iscanceled",
     "refunded_units": "qtyrefunded quantityrefunded refundedquantity",
@@ -72,8 +84,13 @@ _WOO_LINE = Layout(
         "name": "name",
         "quantity": "quantity qty",
         "line_total": "subtotal total",
+        "variant_id": "variationid",
+        "product_id": "productid id",
     },
 )
+_ANALYTICS_LINES = "products produkte produits productos prodottoi prodotti producten produtos"
+_ANALYTICS_UNITS = """itemssold verkaufteartikel articlesvendus articulosvendidos articolivenduti
+    verkochteartikelen itensvendidos"""
 
 ORDER_LAYOUTS = (
     OrderLayout(
@@ -114,6 +131,100 @@ ORDER_LAYOUTS = (
         line_columns=_WOO_LINE,
     ),
     OrderLayout(
+        name="WooCommerce REST orders",
+        signs="orderid productid variationid subtotal lineitems",
+        columns=_WOO_ORDER
+        | {
+            **_WOO_LINE.columns,
+            "product_id": "productid",
+            "ordered_at": "datecreated",
+            "customer": "customerid",
+        },
+    ),
+    OrderLayout(
+        name="WooCommerce Analytics",
+        signs=f"{either(_ANALYTICS_LINES)} {either(_ANALYTICS_UNITS)}",
+        columns={
+            "order_id": f"{_ORDER_IDS} bestellung ncommande commanden ordine ordinen bestelling npedido",
+            "ordered_at": "date datum fecha data",
+            "status": _USUAL["status"],
+            "lines": _ANALYTICS_LINES,
+        },
+        packed=r", (-?\d[\d.,]*\s?×)",
+        line_columns=Layout(name="line", columns={"quantity": r"^(\S+?)\s?×", "name": "× ?(.*)"}),
+    ),
+    OrderLayout(
+        name="BigCommerce",
+        signs="orderid productdetails",
+        columns=_WOO_ORDER | {"customer": "customerid", "lines": "productdetails"},
+        packed=r"\|\s*(Product ID:)",
+        line_columns=Layout(
+            name="line",
+            columns={
+                field: rf"Product {label}: ?(.*?)(?:, Product [A-Z][\w ]*:|$)"
+                for field, label in {
+                    "item_id": "SKU",
+                    "other_id": "ID",
+                    "name": "Name",
+                    "quantity": "Qty",
+                    "unit_price": "Unit Price",
+                }.items()
+            },
+        ),
+    ),
+    OrderLayout(
+        name="eBay",
+        signs="salesrecordnumber itemtitle",
+        columns={
+            "order_id": "ordernumber salesrecordnumber",
+            "item_id": "customlabel customlabelsku",
+            "other_id": "itemnumber",
+            "name": "itemtitle",
+            "quantity": "quantity",
+            "unit_price": "soldfor saleprice",
+            "ordered_at": "saledate",
+            "customer": "buyerusername userid",
+        },
+        has_order_rows=True,
+    ),
+    OrderLayout(
+        name="Etsy",
+        signs="listingid itemname orderid",
+        columns={
+            "order_id": "orderid",
+            "item_id": "sku",
+            "other_id": "listingid",
+            "name": "itemname",
+            "quantity": "quantity",
+            "unit_price": "price",
+            "ordered_at": "saledate",
+            "currency": "currency",
+        },
+        date_order="month_first",
+    ),
+    OrderLayout(
+        name="Etsy order list",
+        signs="saledate orderid numberofitems",
+        columns={"order_id": "orderid", "ordered_at": "saledate"},
+        instead='download the CSV type "Order Items"',
+    ),
+    OrderLayout(
+        name="Square",
+        signs="pricepointname transactionid",
+        columns={
+            "order_id": "transactionid",
+            "item_id": "sku",
+            "name": "item",
+            "option": "pricepointname",
+            "category": "category",
+            "quantity": "qty",
+            "line_total": "grosssales productsales",
+            "ordered_at": "date",
+            "time": "time",
+            "customer": "customerid",
+        },
+    ),
+    OrderLayout(
         name="Magento order items",
         signs="qtyordered sku",
         columns=_USUAL
@@ -123,7 +234,11 @@ ORDER_LAYOUTS = (
             "cancelled_units": "qtycanceled",
             "parent": "parentitemid",
             "kind": "producttype",
+            "unit_price": "basepriceincltax baseprice priceincltax price",
+            "line_total": "baserowtotalincltax baserowtotal rowtotalincltax rowtotal",
+            "currency": "basecurrencycode ordercurrencycode",
         },
+        note="Magento has prices with and without tax, in the base and the shopper's currency",
     ),
     OrderLayout(
         name="Magento order grid",

@@ -13,10 +13,10 @@ from cartfill.settings.reading import OrderSettings
 from cartfill_training.database import quoted
 from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS, OrderLayout
 from cartfill_training.ingest.tables.layout import chosen_places
-from cartfill_training.ingest.tables.table import Table, cell, plain
+from cartfill_training.ingest.tables.table import Reading, Table, cell, plain
 
 _TEXTS = """order_id item_id other_id name category quantity price cancelled_units refunded_units
-    ordered_at updated_at status line_status cancelled_at currency parent kind""".split()
+    ordered_at updated_at status line_status cancelled_at currency parent kind variant_id product_id""".split()
 _VITAL = ("order_id", "item_id", "quantity", "unit_price", "line_total", "ordered_at")
 RAW_TABLE = f"""CREATE TABLE raw (source INTEGER, row BIGINT, torn INTEGER, is_heading BOOLEAN,
     customer UBIGINT, {", ".join(f"{name} VARCHAR" for name in _TEXTS)})"""
@@ -37,15 +37,13 @@ class Loaded:
         return (self.table.separator, *self.table.header)
 
 
-def load(
-    database: duckdb.DuckDBPyConnection, number: int, table: Table, settings: OrderSettings
-) -> Loaded:
+def load(reading: Reading, number: int, table: Table, settings: OrderSettings) -> Loaded:
     layout = next(layout for layout in ORDER_LAYOUTS if layout.fits(table.header))
     if layout.instead and "item_id" not in settings.columns:
         raise CartfillError(
             f"{table.name} is a {layout.name}, with no item columns; {layout.instead}"
         )
-    places = chosen_places(layout, table, settings.columns, "orders")
+    places = chosen_places(layout, table, settings.columns, reading)
     if "line_total" in settings.columns and "unit_price" not in settings.columns:
         places.pop("unit_price" if "line_total" in places else "", None)
     if "unit_price" in places:
@@ -54,7 +52,14 @@ def load(
     literal = "item_id" if layout.name == "plain" else None
     fields = {field: cell(place, field != literal) for field, place in places.items()}
     fields |= {field: f"nullif(c{at}, '')" for field, at in places.items() if at in table.typed}
-    fields |= _numbered_fields(layout, table.header)
+    fields |= _numbered_fields(layout, table.header) | _packed_fields(layout, fields)
+    if "option" in fields and "name" in fields:
+        option = f"nullif({fields['option']}, 'Regular')"
+        fields["name"] = f"{fields['name']} || coalesce(' - ' || {option}, '')"
+    if "time" in fields and places.get("ordered_at", places["time"]) != places["time"]:
+        day, clock = fields["ordered_at"], f"regexp_extract({fields['time']}, '^\\d\\d?:\\d\\d.*')"
+        is_bare_date = rf"{day} SIMILAR TO '[^:]*\d[-/. ][^:]*[-/. ]\d+'"
+        fields["ordered_at"] = f"if({is_bare_date}, trim(concat({day}, ' ', {clock})), {day})"
     _require_columns(table, fields)
     has_totals = settings.prices == "line_total" if settings.prices else "line_total" in fields
     fields["price"] = fields.get("unit_price") or fields.get("line_total", "NULL")
@@ -63,13 +68,14 @@ def load(
     is_short = f"c{max(vital, default=0)} IS NULL"
     heading = " AND ".join(f"c{at} = {quoted(table.header[at])}" for at in places.values())
     texts = ", ".join(f"{fields.get(name, 'NULL')} AS {name}" for name in _TEXTS)
-    customer = fields.get("customer", "NULL")
+    # A guest is customer 0.
+    customer = f"nullif(({fields.get('customer', 'NULL')})::VARCHAR, '0')"
     # An order's row has room for more lines than it uses.
-    is_used = "item_id, name" if layout.numbered else "order_id, item_id, name, quantity, price"
+    is_used = "item_id, name" if layout.line_columns else "order_id, item_id, name, quantity, price"
     try:
-        database.execute(f"""
+        reading.database.execute(f"""
             INSERT INTO raw FROM (
-                SELECT {number}, row, CASE WHEN torn > 0 THEN torn ELSE -({is_short})::INT END AS torn,
+                SELECT {number}, row, CASE WHEN torn <> 0 THEN torn ELSE -({is_short})::INT END AS torn,
                     coalesce({heading}, false),
                     CASE WHEN {customer} IS NOT NULL THEN md5_number_lower(lower({customer})) END, {texts}
                 FROM ({table.query})
@@ -80,6 +86,8 @@ def load(
         hint = "; a quote may be left open" if table.separator else ""
         raise CartfillError(f"{table.name} is damaged, and cannot be read{hint}") from error
     columns = {field: table.header[place].strip() for field, place in places.items()}
+    if columns.get("time") == columns.get("ordered_at"):
+        columns.pop("time", None)
     return Loaded(number, table, layout, columns, has_totals)
 
 
@@ -103,6 +111,18 @@ def _numbered_fields(layout: OrderLayout, header: list[str]) -> dict[str, str]:
         return f"unnest([{', '.join(f'coalesce({options})::VARCHAR' for options in each)}])"
 
     return {field: values(keys.split()) for field, keys in layout.line_columns.columns.items()}
+
+
+def _packed_fields(layout: OrderLayout, fields: dict[str, str]) -> dict[str, str]:
+    """SQL that turns the one cell of an order's lines into one row for each."""
+    if not (layout.packed and layout.line_columns):
+        return {}
+    marked = f"regexp_replace({fields['lines']}, {quoted(layout.packed)}, chr(31) || '\\1', 'g')"
+    line = f"unnest(string_split({marked}, chr(31)))"
+    return {
+        field: f"nullif(trim(regexp_extract({line}, {quoted(pattern)}, 1, 's')), '')"
+        for field, pattern in layout.line_columns.columns.items()
+    }
 
 
 def _require_columns(table: Table, fields: dict[str, str]) -> None:

@@ -10,17 +10,17 @@ from typing import Literal
 Verdict = Literal["product", "suspect", "not_a_product"]
 
 _ALWAYS_CHARGES = set(
-    """fee fees postage commission surcharge adjustment adjustments gratuity versandkosten porto
+    """fee fees postage commission surcharge adjustment adjustments gratuity versandkosten
     gebühr zuschlag gutschein geschenkgutschein verzendkosten 运费 邮费 补差价 补邮费""".split()
 )
 _CHARGES = _ALWAYS_CHARGES | set(
     """shipping delivery carriage freight courier handling packing charge charges discount
     discounts coupon voucher rebate refund adjust debt manual samples tip donation tax vat gst duty
-    duties insurance rounding deposit payment credit versand rabatt pfand livraison frais remise
+    duties insurance rounding deposit payment credit versand porto verpackung rabatt pfand livraison frais remise
     envío envio descuento""".split()
 )
 _QUALIFIERS = set(
-    """and of on for to the de p standard express expedited priority economy free flat rate next
+    """und and of on for to the de p standard express expedited priority economy free flat rate next
     same day overnight ground international domestic local home extra additional special tracked
     first second class st nd upgrade cost costs service services protection bank card cash cod
     order item sales store import customs bad price balance promo promotional code member staff
@@ -31,16 +31,29 @@ _HOLDS_ONE = re.compile(r"\b(holder|box|envelope|wallet|tin|sleeve|case|pouch|ba
 _KINDS = {"shipping", "fee", "tax", "coupon", "discount", "giftcard", "tip", "adjustment"}
 
 
-def judge(item_id: str, name: str | None, kind: str | None) -> Verdict:
+def judge(
+    item_id: str,
+    name: str | None,
+    kind: str | None,
+    category: str | None = None,
+    most_units: float = 1,
+) -> Verdict:
     if "".join(_words(kind or "")) in _KINDS:
         return "not_a_product"
     # A code says little next to a name, and one with figures says nothing.
     words = _words(name or ("" if re.search(r"\d", item_id) else item_id))
     text = " ".join(words)
+    if text == "custom amount":  # What a till calls a sum typed in by hand.
+        return "not_a_product"
     if _GIFT_CARD.search(text):
         return "suspect" if _HOLDS_ONE.search(text) else "not_a_product"
     if not _CHARGES.intersection(words):
         return "product"
+    # German for postage, and a wine. Postage is charged once, and stands on no shelf.
+    if words == ["porto"] and (
+        most_units > 1 or (category and _CHARGES.isdisjoint(_words(category)))
+    ):
+        return "suspect"
     if words[-1] in _ALWAYS_CHARGES and len(words) <= 4:
         return "not_a_product"
     # "Shipping (Royal Mail)" and "Discount: SPRING" are judged by their first part.

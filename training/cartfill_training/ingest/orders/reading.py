@@ -1,10 +1,12 @@
 """Reading orders, from the sources to the sales."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -15,6 +17,7 @@ from cartfill.settings import Settings
 from cartfill_training.database import scratch_database
 from cartfill_training.ingest.orders import cleaning, data_checks
 from cartfill_training.ingest.orders.arrays import derive_items, read_history
+from cartfill_training.ingest.orders.known import Known, add_stored_orders
 from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS
 from cartfill_training.ingest.orders.loading import RAW_TABLE, Loaded, load
 from cartfill_training.ingest.orders.parsing import parse_lines
@@ -33,48 +36,65 @@ class Orders:
     items: list[DerivedItem]
     currency: Currency
     dropped: dict[str, int]
+    reading: dict[str, str]
+    """For the manifest."""
 
 
-def read_orders(sources: Sequence[Source], settings: Settings) -> Orders:
-    with stage("Reading the orders"), _cleaned(sources, settings) as (database, _, currency, _):
-        history = read_history(database)
-        items = list(derive_items(database, history, settings.catalog.retire_below))
-        dropped = count_dropped(database)
+class _Cleaned(NamedTuple):
+    database: DuckDBPyConnection
+    loaded: list[Loaded]
+    currency: Currency
+    warnings: list[str]
+    conventions: dict[str, str]
+
+
+def read_orders(
+    sources: Sequence[Source], settings: Settings, known: Known | None = None
+) -> Orders:
+    with stage("Reading the orders"), _cleaned(sources, settings, known or Known()) as cleaned:
+        history = read_history(cleaned.database)
+        items = list(derive_items(cleaned.database, history, settings.catalog.retire_below))
+        dropped = count_dropped(cleaned.database)
     counts = len(history), len(items), sum(dropped.values())
     log.info("Read {:,} orders of {:,} items; {:,} lines were no sales".format(*counts))
-    return Orders(history, items, currency, dropped)
+    options = settings.orders.model_dump(exclude={"database_url"}, exclude_defaults=True)
+    digest = sha256(json.dumps(options, default=sorted, sort_keys=True).encode()).hexdigest()
+    reading = cleaned.conventions | {"settings": digest[:16]}
+    return Orders(history, items, cleaned.currency, dropped, reading)
 
 
 def inspect_orders(sources: Sequence[Source], settings: Settings) -> dict[str, Any]:
-    with _cleaned(sources, settings) as (database, loaded, currency, warnings):
+    with _cleaned(sources, settings, Known()) as (database, loaded, currency, warnings, _):
         return summarise(database, loaded, currency) | {"warnings": warnings}
 
 
 @contextmanager
-def _cleaned(
-    sources: Sequence[Source], settings: Settings
-) -> Iterator[tuple[DuckDBPyConnection, list[Loaded], Currency, list[str]]]:
+def _cleaned(sources: Sequence[Source], settings: Settings, known: Known) -> Iterator[_Cleaned]:
     options = settings.orders
     with scratch_database(settings) as (database, folder):
         recognise = partial(likeness, ORDER_LAYOUTS, options.columns)
-        tables = open_tables(sources, Reading(database, folder, options, "orders", recognise))
+        reading = Reading(database, folder, options, "orders", recognise)
         database.execute(RAW_TABLE)
-        loaded = [load(database, number, table, options) for number, table in enumerate(tables)]
+        tables = enumerate(open_tables(sources, reading))
+        loaded = [load(reading, number, table, options) for number, table in tables]
         database.execute("SET preserve_insertion_order = false")
-        read_values(database, loaded, options)
-        warnings = parse_lines(database, loaded, options)
+        conventions = read_values(database, loaded, options, known.conventions)
+        warnings = parse_lines(database, loaded, options, known.item_of_variant)
         warnings += data_checks.forget_customer_names(database, loaded)
         cleaning.drop_by_status(database)
+        add_stored_orders(database, known, Currency.of(settings.currency))
+        cleaning.tell_basket_files_apart(database, loaded)
         cleaning.drop_superseded(database, loaded)
         cleaning.drop_non_products(database, options)
         cleaning.drop_returns(database)
         currency = Currency.of(cleaning.settle_currency(database, settings))
+        data_checks.refuse_order_totals(database, loaded, options)
         warnings += data_checks.check_prices(database, loaded, options)
         warnings += data_checks.note_gaps(database, loaded)
         for warning in warnings:
             log.warning("%s", warning)
         _create_sales(database, loaded)
-        yield database, loaded, currency, warnings
+        yield _Cleaned(database, loaded, currency, warnings, conventions)
 
 
 def _create_sales(database: DuckDBPyConnection, loaded: list[Loaded]) -> None:

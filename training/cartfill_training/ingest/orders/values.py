@@ -1,7 +1,7 @@
 """What the texts in `raw` mean. Each distinct text is read once, into a table to join."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -17,15 +17,21 @@ _ISO_TIME = r"(19[7-9]|2[01]\d)\d-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+(Z|[+-]\d\d(:?\
 
 
 def read_values(
-    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
-) -> None:
-    """Create the tables `numbers`, `times` and `statuses`."""
-    _read_numbers(database, sources, settings)
-    _read_times(database, sources, settings)
+    database: DuckDBPyConnection,
+    sources: Sequence[Loaded],
+    settings: OrderSettings,
+    conventions: Mapping[str, str],
+) -> dict[str, str]:
+    """Create the tables `numbers`, `times` and `statuses`. Returns the conventions that held."""
+    used = {
+        "decimal": _read_numbers(database, sources, settings, conventions.get("decimal")),
+        "date_order": _read_times(database, sources, settings, conventions.get("date_order")),
+    }
     texts = database.execute(f"SELECT DISTINCT text FROM ({_distinct('status', 'line_status')})")
     rows = [(text, reason_of_status(text, settings)) for (text,) in texts.fetchall()]
     database.execute("CREATE TABLE statuses (text VARCHAR, reason VARCHAR)")
     insert(database, "statuses", rows)
+    return {name: min(found) for name, found in used.items() if len(found) == 1}
 
 
 def insert(database: DuckDBPyConnection, table: str, rows: Sequence[Sequence[object]]) -> None:
@@ -39,12 +45,15 @@ def insert(database: DuckDBPyConnection, table: str, rows: Sequence[Sequence[obj
 
 
 def _read_numbers(
-    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
-) -> None:
+    database: DuckDBPyConnection,
+    sources: Sequence[Loaded],
+    settings: OrderSettings,
+    before: str | None,
+) -> set[str]:
     texts = _by_source(
         database, _distinct("quantity", "price", "cancelled_units", "refunded_units")
     )
-    marks = _proofs(sources, texts, proven_marks, settings.decimal)
+    marks = _proofs(sources, texts, proven_marks, settings.decimal, before)
     rows = [
         (source.number, text, format(number.value, "f"), number.currency)
         for source in sources
@@ -60,11 +69,15 @@ def _read_numbers(
         "CREATE TABLE numbers (source INTEGER, text VARCHAR, value DECIMAL(18, 6), currency VARCHAR)"
     )
     insert(database, "numbers", rows)
+    return set().union(*marks.values())
 
 
 def _read_times(
-    database: DuckDBPyConnection, sources: Sequence[Loaded], settings: OrderSettings
-) -> None:
+    database: DuckDBPyConnection,
+    sources: Sequence[Loaded],
+    settings: OrderSettings,
+    before: str | None,
+) -> set[str]:
     # There may be millions of distinct times, so DuckDB reads the usual form itself.
     database.execute(f"""
         SET TimeZone = {quoted(settings.timezone)};
@@ -75,11 +88,13 @@ def _read_times(
     """)
     texts = _by_source(database, "SELECT source, text FROM times WHERE seconds IS NULL")
     database.execute("DELETE FROM times WHERE seconds IS NULL")
-    orders = _proofs(sources, texts, proven_orders, settings.date_order)
+    orders = _proofs(sources, texts, proven_orders, settings.date_order, before)
     for source in sources:
         number, name = source.number, source.table.name
-        times = read_times(texts[number], orders[number], settings.timezone, name)
+        order = orders[number] or {source.layout.date_order or ""} - {""}
+        times = read_times(texts[number], order, settings.timezone, name)
         insert(database, "times", [(number, text, seconds) for text, seconds in times.items()])
+    return set().union(*orders.values())
 
 
 def _distinct(*fields: str) -> str:
@@ -102,10 +117,12 @@ def _proofs(
     texts: dict[int, list[str]],
     prove: Callable[[Iterable[str]], set[str]],
     stated: str | None,
+    before: str | None,
 ) -> dict[int, set[str]]:
-    """The setting, else what a file proves, else what the exporter's other files prove."""
+    """The setting, else what a file proves, the exporter's other files, or earlier ones."""
     own = {source.number: {stated} if stated else prove(texts[source.number]) for source in sources}
     shared: dict[object, set[str]] = defaultdict(set)
     for source in sources:
         shared[source.kind] |= own[source.number]
-    return {source.number: own[source.number] or shared[source.kind] for source in sources}
+    earlier = {before} if before else set()
+    return {it.number: own[it.number] or shared[it.kind] or earlier for it in sources}

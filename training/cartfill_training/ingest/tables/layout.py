@@ -5,19 +5,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from cartfill.errors import CartfillError
-from cartfill_training.ingest.tables.table import Table, plain
+from cartfill_training.ingest.tables.table import Reading, Table, cell, plain
+
+_AMOUNTS = ("price", "sale_price", "unit_price", "line_total")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     name: str
     signs: str = ""
-    """Headings that together mark the layout. All are written as `plain` gives them."""
+    """Headings that together mark the layout. All are written as `plain` gives them, and
+    `a|b` stands for either."""
     columns: Mapping[str, str]
     """For each field, its headings, the likeliest first."""
 
     def fits(self, header: Sequence[str]) -> bool:
-        return set(self.signs.split()) <= set(map(plain, header))
+        headings = set(map(plain, header))
+        return all(headings.intersection(sign.split("|")) for sign in self.signs.split())
 
     def places(self, header: Sequence[str]) -> dict[str, int]:
         # A heading may carry a unit, as in "Price (EUR)".
@@ -32,6 +36,11 @@ class Layout:
         return {field: places[0] for field, places in found.items() if places}
 
 
+def either(headings: str) -> str:
+    """A sign that any of the headings gives."""
+    return "|".join(headings.split())
+
+
 def likeness(layouts: Sequence[Layout], chosen: Mapping[Any, str], row: Sequence[str]) -> int:
     """How many of a row's cells are known headings."""
     named = {plain(heading) for heading in chosen.values() if heading} & set(map(plain, row))
@@ -39,10 +48,11 @@ def likeness(layouts: Sequence[Layout], chosen: Mapping[Any, str], row: Sequence
 
 
 def chosen_places(
-    layout: Layout, table: Table, chosen: Mapping[Any, str], section: str
+    layout: Layout, table: Table, chosen: Mapping[Any, str], reading: Reading
 ) -> dict[str, int]:
     """The layout's columns, overruled by the settings."""
     headings, stated = [plain(heading) for heading in table.header], {}
+    section = reading.section
     for field, heading in chosen.items():
         if heading and plain(heading) not in headings:
             raise CartfillError(
@@ -53,6 +63,27 @@ def chosen_places(
             stated[field] = table.header.index(heading) if exact else headings.index(plain(heading))
     found = layout.places(table.header)
     taken = stated.values()
-    return {
-        field: at for field, at in found.items() if field not in chosen and at not in taken
-    } | stated
+    places = {field: at for field, at in found.items() if field not in chosen and at not in taken}
+    for field, place in (places | stated).items():
+        _refuse_twins(table, field, place, field in stated, reading)
+    return places | stated
+
+
+def _refuse_twins(table: Table, field: str, place: int, is_stated: bool, reading: Reading) -> None:
+    """Two columns of one name, or of one name and two units, must not differ."""
+    heading = table.header[place]
+
+    def name_of(text: str) -> str:
+        if is_stated:
+            return text
+        return plain(text.partition("(")[0] if field in _AMOUNTS and "(" in heading else text)
+
+    for other, text in enumerate(table.header):
+        if other != place and name_of(text) == name_of(heading):
+            differs = f"{cell(place)} IS DISTINCT FROM {cell(other)} AND {cell(other)} IS NOT NULL"
+            query = f"SELECT 1 FROM ({table.query}) WHERE torn = 0 AND {differs} LIMIT 1"
+            if reading.database.execute(query).fetchall():
+                raise CartfillError(
+                    f'{table.name} has two columns for {field}, "{heading}" and "{text}", that'
+                    f" differ; rename one, or choose in {reading.section}.columns"
+                )

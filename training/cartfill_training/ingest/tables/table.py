@@ -8,9 +8,11 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from cartfill.errors import CartfillError
 from cartfill.settings.reading import FileSettings
 
 TITLE_ROWS = 50
+MOST_COLUMNS = 5000
 _PADDING = " \t\r\n\u00a0"
 
 
@@ -20,13 +22,16 @@ class Table:
     header: list[str]
     query: str
     """Gives text columns `c0`, `c1` and so on, the `row`'s number, and `torn`: how many lines of
-    the file a malformed row stands for, else 0. A cell past the end of a short row is NULL."""
+    the file a malformed row stands for, -1 for a last row that is cut short, else 0. A cell past
+    the end of a short row is NULL."""
     separator: str | None = None
     modified: float = 0
     lines_of: Callable[[Sequence[int]], Iterable[int]] = list
     """The line of the file on which each of some rows, in rising order, starts."""
     typed: frozenset[int] = frozenset()
     """Columns that held numbers or dates, whose text needs no cleaning."""
+    is_baskets: bool = False
+    """Its order ids are made up, from the file's name and the lines' numbers."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,11 @@ class Reading:
     """The settings' table, for messages."""
     recognise: Callable[[Sequence[str]], int]
     """How much a row looks like the header."""
+
+
+def check_width(source: object, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise CartfillError(f"{source} has over {MOST_COLUMNS:,} columns")
 
 
 def plain(heading: str) -> str:

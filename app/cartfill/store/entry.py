@@ -1,0 +1,131 @@
+"""All that the store knows of one item, and which statement about it wins."""
+
+import time
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+from cartfill.domain.catalog import DerivedItem, Item, ItemUpdate, web_address
+
+
+@dataclass(slots=True)
+class Entry:
+    item_id: str
+    # What the shop stated.
+    price: str | None = None
+    in_stock: bool | None = None
+    name: str | None = None
+    category: str | None = None
+    group_id: str | None = None
+    image_url: str | None = None
+    url: str | None = None
+    variant_id: str | None = None
+    other_variant_ids: list[str] | None = None
+    product_id: str | None = None
+    other_categories: list[str] | None = None
+    tags: list[str] | None = None
+    cost: str | None = None
+    needs_choice: bool | None = None
+    max_quantity: int | None = None
+    listed: bool = False
+    gone: bool = False
+    """A complete import left it out."""
+    stated_at: bytes | None = None
+    """When each field was last stated, as JSON."""
+    imported: bytes | None = None
+    """What imports said last, as JSON."""
+    in_import: bool | None = None
+    """Whether the last complete import held it."""
+    # What the orders tell.
+    sold_price: str | None = None
+    sold_name: str | None = None
+    sold_category: str | None = None
+    derived: bool = False
+    """Being sold has put it in the catalog."""
+    retired: bool = False
+    revision: int = 0
+
+    def item(self) -> Item:
+        price = self.price or self.sold_price
+        is_listed = self.listed or (self.derived and not self.retired)
+        return Item(
+            self.item_id,
+            None if price is None else Decimal(price),
+            price is not None and self.price is None,
+            is_listed and not self.gone and self.in_stock is not False,
+            self.name or self.sold_name,
+            self.category or self.sold_category,
+            self.group_id,
+            web_address(self.image_url),
+            web_address(self.url),
+            self.variant_id,
+            tuple(self.other_variant_ids or ()),
+            self.product_id,
+            tuple(self.other_categories or ()),
+            tuple(self.tags or ()),
+            None if self.cost is None else Decimal(self.cost),
+            bool(self.needs_choice),
+            self.max_quantity or 0,
+        )
+
+    def patch(self, update: ItemUpdate) -> None:
+        fields = _stated(update) | ({"gone": False} if update.in_stock else {})
+        self._state(self._not_stated_since(fields, time.time()))
+        self.listed = True
+
+    def take_import(self, update: ItemUpdate, read_at: float) -> bool:
+        """Take what differs from the previous import, so that a stale file undoes no live update.
+
+        Returns whether anything did.
+        """
+        said, stated = orjson.loads(self.imported or b"{}"), _stated(update)
+        fields = self._not_stated_since(stated | {"gone": False, "imported": True}, read_at)
+        is_newest_import = fields.pop("imported", False)
+        is_back = fields.pop("gone", None) is False and not self.in_import
+        changed = {name: value for name, value in fields.items() if said.get(name) != value}
+        self._state(changed)
+        self.imported, self.listed = (
+            orjson.dumps(said | (stated if is_newest_import else fields)),
+            True,
+        )
+        if is_back:
+            self.gone, self.in_import = False, True
+        return bool(changed) or is_back
+
+    def leave_import(self, read_at: float) -> bool:
+        """Be absent from a complete import. Returns whether that withdraws the item."""
+        # An item that only a live update has named may be newer than the file.
+        is_due = self.in_import or (self.in_import is None and not self.listed)
+        if self._not_stated_since({"gone": True}, read_at) and is_due:
+            self.gone, self.in_import = True, False
+            return True
+        return False
+
+    def derive(self, found: DerivedItem, offer: bool) -> None:
+        self.sold_price = _stored(found.price) or self.sold_price
+        self.sold_name = found.name or self.sold_name
+        self.sold_category = found.category or self.sold_category
+        self.retired, self.derived = found.retired, self.derived or offer
+
+    def _not_stated_since(self, fields: dict[str, Any], moment: float) -> dict[str, Any]:
+        """Those of `fields` with no newer statement. They are noted as stated at `moment`."""
+        times, now = orjson.loads(self.stated_at or b"{}"), time.time()
+        # A time in the future means that the clock was set back.
+        kept = {name: fields[name] for name in fields if not moment < times.get(name, 0) <= now}
+        self.stated_at = orjson.dumps(times | dict.fromkeys(kept, moment))
+        return kept
+
+    def _state(self, fields: dict[str, Any]) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+
+def _stored(value: Any) -> Any:
+    return format(value.normalize(), "f") if isinstance(value, Decimal) else value
+
+
+def _stated(update: ItemUpdate) -> dict[str, Any]:
+    fields = vars(update).items()
+    return {name: _stored(it) for name, it in fields if it is not None and name != "item_id"}
