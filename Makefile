@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test lint docs install
+.PHONY: all demo test lint docs widget plugin install
+
+# The default: what is installed in a shop.
+all: plugin
 
 demo: install
 	$(BIN)/cartfill demo $(if $(PORT),--port $(PORT))
@@ -10,14 +13,27 @@ demo: install
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-lint: .venv/.dev
+lint: .venv/.dev widget/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent --prefix widget lint
+	phpcs -q --standard=PSR12 --exclude=PSR1.Files.SideEffects integrations/wordpress
 
 docs: install
 	$(BIN)/python tools/settings_page.py
+
+widget: widget/node_modules
+	npm run --silent --prefix widget bundle -- --outfile=../app/cartfill/web/widget.js
+
+widget/node_modules: widget/package.json
+	npm install --silent --no-package-lock --prefix widget
+	touch $@
+
+plugin:
+	mkdir -p dist
+	cd integrations/wordpress && $(PYTHON) -m zipfile --create ../../dist/cartfill-wordpress.zip cartfill
 
 install: .venv/.installed
 

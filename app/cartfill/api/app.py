@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from cartfill.api import metrics
@@ -31,7 +32,8 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
         yield
         watcher.stop()
 
-    app = FastAPI(
+    # Its /docs page brings its own scripts, and so needs no internet.
+    app = FastAPIOffline(
         title="cartfill",
         version=version("cartfill"),
         description="Items and bundles that close a cart's gap. Money is decimal text.",

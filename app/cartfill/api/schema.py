@@ -38,7 +38,7 @@ def _add_examples(paths: dict[str, Any], snapshot: Snapshot) -> None:
         requests["A threshold"] = cart | {"threshold": text(price + gap)}
         for name in snapshot.promotions:
             requests[f"Promotion {name}"] = cart | {"promotion": name}
-    patches = {"No change": {"items": [{"item_id": item_id}]}}
+    patches: dict[str, Any] = {"No change": {"items": []}}
     for operation, examples in (
         (paths["/v1/recommendations"]["post"], requests),
         (paths["/v1/catalog"]["patch"], patches),

@@ -37,6 +37,10 @@ class Item(NamedTuple):
     max_quantity: int = 0
 
     @property
+    def variant_ids(self) -> tuple[str, ...]:
+        return (self.variant_id, *self.other_variant_ids) if self.variant_id else ()
+
+    @property
     def categories(self) -> tuple[str, ...]:
         return (self.category, *self.other_categories) if self.category else self.other_categories
 

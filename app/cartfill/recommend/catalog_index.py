@@ -19,6 +19,7 @@ from cartfill.recommend.tfidf import hashed, nearest_by_words, weighed
 _PROXY_DISCOUNT = 0.3
 _NO_PROXY_DISCOUNT = 1e-6
 _LEAST_LIKENESS = 0.15
+_NO_CAP = 10**9
 
 
 class CatalogIndex:
@@ -34,6 +35,9 @@ class CatalogIndex:
         self.available = np.zeros(size, bool)
         self.categories = np.full(size, -1)
         self.groups = np.full(size, -1)
+        self.unit_caps = np.full(size, _NO_CAP)
+        """The most units in a bundle. None of an item that needs a choice."""
+        self.row_of_variant: dict[str, int] = {}
         self.proxies = np.arange(size)
         self.discounts = np.ones(size, np.float32)
         self.code_of: dict[str, int] = {}
@@ -48,19 +52,40 @@ class CatalogIndex:
             first = len(self.items)
             index.row_of = self.row_of | {item.item_id: first + at for at, item in enumerate(added)}
             index.sales_order = np.append(self.sales_order, np.arange(first, len(index.items)))
-        for name in ("prices", "available", "categories", "groups", "proxies", "discounts"):
+        for name in (
+            "prices",
+            "available",
+            "categories",
+            "groups",
+            "unit_caps",
+            "proxies",
+            "discounts",
+        ):
             setattr(index, name, np.pad(getattr(self, name), (0, len(added))))
 
         rows = np.array([index.row_of[item.item_id] for item in changed], np.int64)
         for row, item in zip(rows.tolist(), changed, strict=True):
             index.items[row] = item
+        index._match_variants([self.items[row] for row in rows if row < len(self.items)], changed)
         rounded = self.currency.rounded
         index.prices[rows] = [NO_PRICE if it.price is None else rounded(it.price) for it in changed]
         index.available[rows] = [item.available for item in changed]
         index.categories[rows] = [self._code(item.category) for item in changed]
         index.groups[rows] = [self._code(item.group_id) for item in changed]
+        index.unit_caps[rows] = [
+            0 if it.needs_choice else it.max_quantity or _NO_CAP for it in changed
+        ]
         index._find_proxies(rows[rows >= self.trained])
         return index
+
+    def _match_variants(self, before: Sequence[Item], after: Sequence[Item]) -> None:
+        old, new = (
+            {variant: self.row_of[item.item_id] for item in items for variant in item.variant_ids}
+            for items in (before, after)
+        )
+        if old != new:
+            kept = {it: row for it, row in self.row_of_variant.items() if old.get(it) != row}
+            self.row_of_variant = {**kept, **new}
 
     def _code(self, text: str | None) -> int:
         return -1 if text is None else self.code_of.setdefault(text, len(self.code_of))

@@ -53,9 +53,10 @@ def make_query(snapshot: Snapshot, request: CartRequest) -> Query:
     proxies = dict.fromkeys(index.proxies[cart_rows].tolist())
     cart = np.array([proxy for proxy in proxies if proxy >= 0], np.int64)
 
-    if gap := target.gap:
+    gap, room = target.window()
+    if gap:
         windows = [
-            quotas.fillers(gap, target.room, request.top_n),
+            quotas.fillers(gap, room, request.top_n),
             quotas.bundle_parts(gap, request.top_n),
             quotas.dear_bundle_parts(gap, request.max_bundle_size),
         ]
@@ -72,11 +73,15 @@ def make_query(snapshot: Snapshot, request: CartRequest) -> Query:
 def _read_cart(request: CartRequest, snapshot: Snapshot) -> list[Line]:
     index, lines = snapshot.catalog_index, []
     for place, line in enumerate(request.cart):
-        row = index.row_of.get(line.item_id, -1)
-        if line.unit_price is not None:
+        row = index.row_of_variant.get(line.variant_id or "", index.row_of.get(line.item_id, -1))
+        total = None
+        if line.total is not None:
+            total = minor_units(line.total, f"cart.{place}.total", snapshot.currency)
+            price = total // line.quantity
+        elif line.unit_price is not None:
             price = minor_units(line.unit_price, f"cart.{place}.unit_price", snapshot.currency)
         else:
             price = index.prices.item(row) if row >= 0 else -1
         item = index.items[row] if row >= 0 else Item(line.item_id)
-        lines.append(Line(item, row, line.quantity, price))
+        lines.append(Line(item, row, line.quantity, price, total))
     return lines

@@ -22,6 +22,10 @@ class CartLine(_Strict):
     quantity: Annotated[int, Field(ge=1, le=1_000_000)] = 1
     unit_price: Amount | None = None
     """What the shop's cart charges for a unit. It overrides the catalog's price."""
+    total: Amount | None = None
+    """What the whole line counts for, after the shop's discounts. It overrides both."""
+    variant_id: ItemId | None = None
+    """The platform's id. Where the catalog knows it, it says which item this is."""
 
 
 class CartRequest(_Strict):
@@ -36,6 +40,8 @@ class CartRequest(_Strict):
     """The amount to reach. The gap is what the subtotal lacks."""
     promotion: ItemId | None = None
     """The id of a promotion in the settings."""
+    price_factor: Annotated[float, Field(ge=0.01, le=10)] = 1
+    """How much of a suggestion's price counts: 0.8 under a 20% coupon."""
     max_overshoot: Amount | None = None
     """Unset: the larger of half the gap and the median price of a sold line."""
     exclude: Annotated[list[ItemId], Field(fail_fast=True)] = []
@@ -77,6 +83,7 @@ class Suggestion(TypedDict):
     image_url: str | None
     url: str | None
     variant_id: str | None
+    needs_choice: bool
     quantity: NotRequired[int]
     total: NotRequired[str]
     remaining: NotRequired[str]
@@ -101,7 +108,9 @@ class RewardReply(TypedDict):
 
 class PromotionReply(TypedDict):
     id: str
+    kind: str
     active: bool
+    ends_in: float | None
     counted: str | None
     earned: RewardReply | None
     next: RewardReply | None

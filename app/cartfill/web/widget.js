@@ -1,366 +1,40 @@
-// <cart-fill>: progress to a reward, and the items and bundles that reach it.
-// Everything from the API or the shop enters the page as text, never as markup.
-(() => {
-  "use strict";
-  const script = document.currentScript;
-
-  const TEXT = {
-    label: "Suggestions for your cart",
-    progress: "Progress to your reward",
-    away: "You're {gap} away from {reward}",
-    reached: "You've earned {reward}",
-    freeShipping: "free shipping",
-    save: "{amount} off",
-    items: "Any one of these gets you there",
-    bundles: "Or add a few things",
-    bundlesOnly: "These get you there together",
-    topUps: "Or stock up",
-    partial: "These bring you closer",
-    companions: "Goes well with your cart",
-    add: "Add",
-    addAll: "Add all",
-    more: "{quantity} more for {amount}",
-    remaining: "{amount} still to go",
-    extra: "{amount} extra after your saving",
-    noExtra: "Nothing extra after your saving",
-    estimated: "about {amount}",
-    failed: "That could not be added. Please try again.",
-    bought_together: "Bought with {name}",
-    inferred: "May go with {name}",
-    similar: "Similar to {name}",
-    popular: "Popular in this shop",
-    pinned: "Our pick",
-  };
-
-  const STYLE = `
-    :host { display: block; container-type: inline-size; color: var(--cartfill-text, #1d2622); font: inherit;
-      --accent: var(--cartfill-accent, #1f6b4a); --line: var(--cartfill-border, #dfe4df);
-      --radius: var(--cartfill-radius, 12px); }
-    :host([hidden]) { display: none; }
-    * { box-sizing: border-box; margin: 0; min-width: 0; }
-    section { padding: 1em; border: 1px solid var(--line); border-radius: var(--radius);
-      background: var(--cartfill-background, #fff); }
-    .status { font-weight: 650; font-size: 1.05em; outline: none; }
-    .earned { display: block; color: var(--accent); }
-    .earned::before { content: "✓ " / ""; }
-    .earned:not(:only-child) { font-size: .85em; }
-    .bar { height: .6em; margin-top: .6em; border-radius: 1em; background: var(--line); overflow: hidden; }
-    .bar div { height: 100%; border-radius: inherit; background: var(--accent); transition: width .4s; }
-    .title { margin: 1.1em 0 .2em; font-size: .9em; font-weight: 650; }
-    ul { padding: 0; list-style: none; }
-    li { display: flex; align-items: center; gap: .75em; padding: .45em 0; }
-    li + li { border-top: 1px solid var(--line); }
-    .pictures { display: flex; flex: none; gap: .2em; flex-wrap: wrap; max-width: 6.2em; }
-    img { width: 3em; height: 3em; object-fit: cover; border-radius: calc(var(--radius) * .6); }
-    .words { flex: 1; font-size: .9em; line-height: 1.35; overflow-wrap: anywhere; }
-    a { color: inherit; }
-    small { display: block; font-size: .88em; color: var(--cartfill-muted, #58635d); }
-    b { flex: none; font-size: .9em; font-variant-numeric: tabular-nums; }
-    button { flex: none; min-height: 2.6em; padding: 0 1em; border: 0; border-radius: 2em; cursor: pointer;
-      font: inherit; font-size: .85em; font-weight: 650;
-      background: var(--accent); color: var(--cartfill-on-accent, #fff); }
-    button:focus-visible, a:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
-    [aria-busy=true] button { cursor: progress; }
-    .fault:not(:empty) { margin-top: .6em; color: var(--cartfill-error, #a3261b); }
-    @container (max-width: 24em) {
-      li { gap: .5em; }
-      .pictures { max-width: 3em; }
-      .pictures img:not(:only-child) { width: 1.4em; height: 1.4em; border-radius: 4px; }
-      button { min-height: 44px; padding: 0 .8em; border-radius: var(--radius); }
-    }
-    @media (prefers-reduced-motion) { .bar div { transition: none; } }
-    @media (forced-colors: active) { .bar div { background: Highlight; } button { border: 1px solid; } }`;
-
-  function make(tag, attributes = {}, ...children) {
-    const element = document.createElement(tag);
-    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-    element.append(...children.filter(Boolean));
-    return element;
-  }
-
-  const safeUrl = (url) => (/^(https?:\/\/|\/)/i.test(url || "") ? url : null);
-  const nameOf = (item) => item.name || item.item_id;
-  const decimal = (minor, digits) => (minor / 10 ** digits).toFixed(digits);
-
-  async function call(url, body, headers) {
-    const post = { method: "POST", body: JSON.stringify(body) };
-    post.headers = { "content-type": "application/json", ...headers };
-    const response = await fetch(url, { ...(body && post), cache: "no-store", signal: AbortSignal.timeout(8000) });
-    if (!response.ok) throw new Error(`${response.status} from ${url}: ${await response.text()}`);
-    return response;
-  }
-
-  // An adapter reads the shop's cart, adds to it, and says which of the shop's requests change it.
-  const ADAPTERS = {
-    plain: (widget) => ({
-      read: () => ({ lines: widget.cart }),
-      add: (items) => widget.emit("add", { items }),
-    }),
-
-    shopify(widget) {
-      const root = widget.getAttribute("root") || window.Shopify?.routes?.root || "/";
-      const price = widget.getAttribute("prices") === "original" ? "original_price" : "final_price";
-      // Shopify's product export has handles but no variant ids.
-      async function variantOf(item) {
-        if (item.variant_id) return Number(item.variant_id);
-        const product = await (await call(`${root}products/${item.url.split("/").pop()}.js`)).json();
-        return product.variants.find((variant) => (variant.sku || variant.name) === item.item_id).id;
-      }
-      return {
-        changes: /\/cart\/(add|change|update|clear)/,
-        canAdd: (item) => item.variant_id || item.url?.includes("/products/"),
-        async read() {
-          const cart = await (await call(`${root}cart.js`)).json();
-          // Its amounts are in hundredths, whatever the currency.
-          const lines = cart.items.map((line) => ({
-            item_id: line.sku || line.title, quantity: line.quantity, unit_price: decimal(line[price], 2),
-          }));
-          return { lines, currency: cart.currency };
-        },
-        async add(items) {
-          const lines = items.map(async (item) => ({ id: await variantOf(item), quantity: item.quantity }));
-          await call(`${root}cart/add.js`, { items: await Promise.all(lines) });
-        },
-      };
-    },
-
-    woocommerce(widget) {
-      const root = widget.getAttribute("root") || "/wp-json/wc/store/v1/";
-      const price = widget.getAttribute("prices") === "original" ? "regular_price" : "price";
-      let Nonce;
-      async function send(path, body) {
-        const response = await call(root + path, body, { Nonce });
-        Nonce = response.headers.get("Nonce") || Nonce;
-        return response.json();
-      }
-      return {
-        changes: /wc\/store\/(v1\/)?(cart\/|batch)|wc-ajax=/,
-        canAdd: (item) => item.variant_id,
-        async read() {
-          const cart = await send("cart");
-          const lines = cart.items.map(({ sku, name, quantity, prices }) => ({
-            item_id: sku || name, quantity, unit_price: decimal(prices[price], prices.currency_minor_unit),
-          }));
-          return { lines, currency: cart.totals.currency_code };
-        },
-        async add(items) {
-          for (const { variant_id, quantity } of items) await send("cart/add-item", { id: Number(variant_id), quantity });
-        },
-      };
-    },
-  };
-
-  class CartFill extends HTMLElement {
-    static observedAttributes = ["api", "promotion", "threshold", "locale", "text", "top-n"];
-    #cart; #adapter; #watcher; #reply; #parts; #isAdding;
-    #latest = 0;
-    #onCart = (event) => { this.cart = event.detail?.cart ?? this.#cart; };
-
-    get cart() { return this.#cart; }
-    set cart(lines) { this.#cart = lines; this.refresh(); }
-
-    connectedCallback() {
-      if (Object.hasOwn(this, "cart")) {  // The page set it before this script ran.
-        this.#cart = this.cart;
-        delete this.cart;
-      }
-      this.hidden = true;
-      this.#parts ??= this.#build();
-      this.#adapter = (ADAPTERS[this.getAttribute("platform")] || ADAPTERS.plain)(this);
-      const { changes } = this.#adapter;
-      if (changes) {
-        this.#watcher = new PerformanceObserver((list) => {
-          if (!this.#isAdding && list.getEntries().some((entry) => changes.test(entry.name))) this.refresh();
-        });
-        this.#watcher.observe({ type: "resource" });
-      }
-      document.addEventListener("cartfill:cart", this.#onCart);
-      this.emit("ready");
-      this.refresh();
-    }
-
-    disconnectedCallback() {
-      document.removeEventListener("cartfill:cart", this.#onCart);
-      this.#watcher?.disconnect();
-      this.#adapter = null;
-    }
-
-    attributeChangedCallback() { this.refresh(); }
-
-    emit(name, detail) {
-      return this.dispatchEvent(new CustomEvent(`cartfill:${name}`, { detail, bubbles: true, composed: true, cancelable: true }));
-    }
-
-    async refresh() {
-      const turn = ++this.#latest;
-      await null;  // Several changes at once make one request.
-      if (turn !== this.#latest || !this.#adapter) return;
-      try {
-        const { lines, currency } = await this.#adapter.read();
-        if (!lines) return;
-        const reply = await (await call(`${this.#api()}/v1/recommendations`, this.#request(lines))).json();
-        if (turn !== this.#latest) return;
-        if (currency && reply.currency && currency !== reply.currency) throw new Error(`the cart is in ${currency}`);
-        this.#reply = { ...reply, currency: reply.currency || currency || this.getAttribute("currency") };
-        this.#render();
-      } catch (error) {
-        if (turn !== this.#latest) return;
-        this.hidden = true;
-        this.emit("error", { error });
-      }
-    }
-
-    #api() {
-      return (this.getAttribute("api") ?? script?.src.replace(/\/[^/]*$/, "") ?? "").replace(/\/$/, "");
-    }
-
-    #request(lines) {
-      const cart = lines.map(({ item_id, quantity, unit_price }) => ({ item_id: String(item_id), quantity, unit_price }));
-      const request = { cart, top_n: 3, top_bundles: 2 };
-      for (const field of ["promotion", "threshold", "max_overshoot", "top_n", "top_bundles", "max_quantity", "max_bundle_size"]) {
-        const value = this.getAttribute(field.replaceAll("_", "-"));
-        if (value) request[field] = /^top|quantity|size/.test(field) ? Number(value) : value;
-      }
-      return request;
-    }
-
-    #say(key, values = {}) {
-      const text = JSON.parse(this.getAttribute("text") || "{}")[key] ?? TEXT[key];
-      return text.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "");
-    }
-
-    #locale() {
-      return (this.getAttribute("locale") || this.closest("[lang]")?.lang)?.replace("_", "-") || undefined;
-    }
-
-    #money(amount) {
-      const { currency } = this.#reply;
-      const digits = amount.split(".")[1]?.length ?? 0;
-      const style = currency ? { style: "currency", currency } : {};
-      return new Intl.NumberFormat(this.#locale(), { ...style, minimumFractionDigits: digits }).format(amount);
-    }
-
-    #reward({ label, save, free_shipping }, earned) {
-      const parts = [Number(save) > 0 && this.#say("save", { amount: this.#money(save) })];
-      if (free_shipping && !(earned?.free_shipping && parts[0])) parts.push(this.#say("freeShipping"));
-      return label || new Intl.ListFormat(this.#locale()).format(parts.filter(Boolean));
-    }
-
-    #build() {
-      const parts = {
-        status: make("p", { class: "status", role: "status", tabindex: -1 }),
-        bar: make("div", { class: "bar", role: "progressbar" }, make("div")),
-        fault: make("p", { class: "fault", role: "alert" }),
-        lists: make("div"),
-      };
-      const section = make("section", { part: "panel" }, ...Object.values(parts));
-      const sheet = new CSSStyleSheet();
-      sheet.replaceSync(STYLE);
-      this.attachShadow({ mode: "open" }).append(section);
-      this.shadowRoot.adoptedStyleSheets = [sheet];
-      return { ...parts, section };
-    }
-
-    #render() {
-      const { section, lists, status } = this.#parts;
-      const { gap, items, bundles, top_ups, partial, promotion } = this.#reply;
-      const canAdd = (item) => this.#adapter.canAdd?.(item) ?? true;
-      const rows = (entries) => entries.filter((entry) => (entry.items || [entry]).every(canAdd)).map((entry) => this.#row(entry));
-      const groups = [
-        [Number(gap) > 0 ? "items" : "companions", rows(items)],
-        [items.length ? "bundles" : "bundlesOnly", rows(bundles)],
-        ["topUps", rows(top_ups.slice(0, 1))],
-        ["partial", rows(partial)],
-      ].filter(([, found]) => found.length);
-      const hadFocus = lists.contains(this.shadowRoot.activeElement);
-      section.setAttribute("aria-label", this.#say("label"));
-      lists.replaceChildren(...groups.flatMap(([title, found]) => [
-        make("p", { class: "title", id: title }, this.#say(title)),
-        make("ul", { "aria-labelledby": title }, ...found),
-      ]));
-      this.#renderProgress();
-      this.hidden = promotion?.active === false || (gap === null && !groups.length);
-      if (hadFocus) status.focus({ preventScroll: true });
-    }
-
-    #renderProgress() {
-      const { status, bar } = this.#parts;
-      const { gap, subtotal, promotion } = this.#reply;
-      const isOpen = Number(gap) > 0, shipping = { free_shipping: true };
-      const earned = promotion ? promotion.earned : gap !== null && !isOpen && shipping;
-      const next = isOpen && (promotion ? promotion.next : shipping);
-      status.replaceChildren(...[
-        earned && make("span", { class: "earned" }, this.#say("reached", { reward: this.#reward(earned) }), " "),
-        next && make("span", {}, this.#say("away", { gap: this.#money(gap), reward: this.#reward(next, earned) })),
-      ].filter(Boolean));
-      const counted = Number(promotion ? promotion.counted : subtotal);
-      const percent = isOpen ? Math.floor((100 * counted) / (counted + Number(gap))) : 100;
-      bar.hidden = gap === null;
-      bar.setAttribute("aria-label", this.#say("progress"));
-      bar.setAttribute("aria-valuenow", percent);
-      bar.firstChild.style.width = `${percent}%`;
-    }
-
-    #row(entry) {
-      const items = (entry.items || [entry]).map((item) => ({ quantity: 1, ...item }));
-      const isTopUp = !entry.items && entry.quantity;
-      const names = items.map((item) => (item.quantity > 1 && !isTopUp ? `${item.quantity} × ` : "") + nameOf(item));
-      const links = items.flatMap((item, at) => [
-        at && " + ", safeUrl(item.url) ? make("a", { href: item.url }, names[at]) : names[at],
-      ]);
-      const pictures = items.filter((item) => safeUrl(item.image_url)).slice(0, 4).map((item) => {
-        const picture = make("img", { src: item.image_url, alt: "", loading: "lazy" });
-        picture.onerror = () => picture.remove();
-        return picture;
-      });
-      const digits = items[0].price?.split(".")[1]?.length ?? 0;
-      const total = items.reduce((sum, item) => sum + item.price * item.quantity, 0).toFixed(digits);
-      const amount = items[0].price && this.#money(total);
-      const notes = [
-        isTopUp ? this.#say("more", { quantity: entry.quantity, amount }) : this.#reason(entry),
-        entry.remaining && this.#say("remaining", { amount: this.#money(entry.remaining) }),
-        Number(entry.extra_cost) < Number(total) &&
-          this.#say(entry.extra_cost > 0 ? "extra" : "noExtra", { amount: this.#money(entry.extra_cost) }),
-      ];
-      const action = this.#say(entry.items ? "addAll" : "add");
-      const button = make("button", { type: "button", part: "button", "aria-label": `${action}: ${names.join(", ")}` }, action);
-      button.onclick = () => this.#add(items);
-      return make("li", {},
-        pictures.length && make("span", { class: "pictures" }, ...pictures),
-        make("span", { class: "words" }, ...links, ...notes.map((note) => note && make("small", {}, note))),
-        amount && make("b", {}, items.some((item) => item.estimated) ? this.#say("estimated", { amount }) : amount),
-        button);
-    }
-
-    #reason({ evidence, because, because_name }) {
-      const isComplete = because || evidence === "popular" || evidence === "pinned";
-      return isComplete && this.#say(evidence, { name: because_name || because });
-    }
-
-    async #add(items) {
-      if (this.#isAdding) return;
-      const { section, fault } = this.#parts;
-      this.#isAdding = true;
-      section.setAttribute("aria-busy", true);
-      fault.textContent = "";
-      try {
-        await this.#adapter.add(items);
-        // A theme draws its own cart, so it is reloaded unless the page takes that on.
-        if (this.#adapter.changes && this.emit("added", { items })) return location.reload();
-      } catch (error) {
-        fault.textContent = this.#say("failed");
-        this.emit("error", { error });
-      }
-      await this.refresh();
-      this.#isAdding = false;
-      section.removeAttribute("aria-busy");
-    }
-  }
-
-  if (!customElements.get("cart-fill")) customElements.define("cart-fill", CartFill);
-  // A script tag with data- attributes puts the widget in its own place.
-  const settings = [...(script?.attributes ?? [])].filter(({ name }) => name.startsWith("data-"));
-  if (settings.some(({ name }) => /^data-(promotion|threshold|platform)$/.test(name))) {
-    script.after(make("cart-fill", Object.fromEntries(settings.map(({ name, value }) => [name.slice(5), value]))));
-  }
-})();
+// cartfill, MIT licence. Built from widget/src by `make widget`.
+(()=>{var O=document.currentScript;function w(i,t={},...e){let r=document.createElement(i);for(let[s,n]of Object.entries(t))r.setAttribute(s,n);return r.append(...e.filter(Boolean)),r}var k=i=>new DOMParser().parseFromString(i,"text/html"),C=i=>/^(https?:\/\/|\/)/i.test(i||"")?i:null,q=(i,t)=>(i/10**t).toFixed(t),E=i=>i.reduce((t,e)=>t+Number(e),0),T=8e3;async function N(i,t,e){let r={method:"POST",body:JSON.stringify(t),headers:{"content-type":"application/json",...e}},s=await fetch(i,{...t&&r,cache:"no-store",signal:AbortSignal.timeout(T)});if(!s.ok)throw new Error(`${s.status} from ${i}: ${await s.text()}`);return s}var S=async(...i)=>(await N(...i)).json();function L(i,t,e){let r=new PerformanceObserver(s=>{s.getEntries().some(({name:n})=>i.test(n.replace(/%2F/gi,"/")))&&t()});r.observe({type:"resource"}),e.addEventListener("abort",()=>r.disconnect())}var $;document.addEventListener("cartfill:cart",({detail:i})=>{$=i?.cart?i:$});function rt({item_id:i,variant_id:t,quantity:e=1,unit_price:r,total:s}){return!Number.isInteger(e)&&r!=null&&(s??=(r*e).toFixed(String(r).split(".")[1]?.length??2)),{item_id:String(i),variant_id:t?.toString(),quantity:Math.ceil(e),unit_price:r,total:s}}function I(i){let t=()=>JSON.stringify(i.cart?.map(({item_id:e,quantity:r})=>[e,r]));return{read(){let e=i.cart??$?.cart;return e&&{lines:e.map(rt),priceFactor:$?.price_factor}},watch(e,r){let s=({detail:n})=>{i.cart=n?.cart??i.cart,r()};document.addEventListener("cartfill:cart",s,{signal:e})},async add(e){let r=t(),s=[],n=new AbortController,p=new Promise(u=>{document.addEventListener("cartfill:cart",u,{signal:n.signal}),setTimeout(u,T)});try{if(i.emit("add",{items:e,waitUntil:u=>s.push(u)}),await Promise.all(s),t()===r&&await p,t()===r)throw new Error("the page did not add the items")}finally{n.abort()}}}}function B({items:i,cart_level_discount_applications:t=[]}){let e=s=>s.filter(({value_type:n})=>n==="percentage").reduce((n,{value:p})=>n*(1-p/100),1),r=i.map(({line_level_discount_allocations:s=[]})=>e(s.map(({discount_application:n})=>n)));return Math.max(e(t)*Math.min(1,...r.filter(Boolean)),.01)}function it({items:i,total_price:t},e){let r=i.map(u=>u.final_line_price??u.final_price*u.quantity),s=E(r),n=t??s,p=[n,...r].every(u=>u%100===0)?100:1;return i.map((u,c)=>{let d=s&&p*Math.round(r[c]*n/s/p);s-=r[c],n-=d;let a=e?{unit_price:q(u.original_price,2)}:{total:q(d,2)};return{item_id:u.sku||u.title,variant_id:u.variant_id?.toString(),quantity:u.quantity,...a}})}function R(i){let t=i.getAttribute("root")||window.Shopify?.routes?.root||"/",e=i.getAttribute("prices")==="original",r=()=>window.Shopify?.actions?.updateCart?.isDefault?.()===!1&&window.Shopify.actions.updateCart,s=(c,d)=>E(c.filter(a=>a.variant_id===Number(d)).map(a=>a.quantity)),n;async function p(c,d){let a=c.url?.match(/\/products\/([^/?#]+)/)?.[1];if(!a)return c.variant_id&&c.price&&!c.needs_choice&&{price:c.price};let l=await(d[a]??=S(`${t}products/${a}.js`).catch(()=>null)),o=_=>c.variant_id&&!c.needs_choice?String(_.id)===c.variant_id:(_.sku||_.name)===c.item_id,m=l?.variants.filter(o)??[],[h]=m.filter(({available:_})=>_!==!1).sort((_,A)=>_.price-A.price);if(!h)return null;let b=s(n.items,h.id)+c.quantity,{min:x=1,max:v,increment:g=1}=h.quantity_rule??{};if(v&&b>v)return null;let f=c.needs_choice||m.length>1||l.requires_selling_plan||h.requires_selling_plan||b<x||b%g,y=h.price===void 0?c.price:q(h.price,c.price?.includes(".")===!1?0:2);return y&&{price:y,variant_id:String(h.id),choose:f?`${t}products/${a}`:null}}async function u(c,d){let{items:a}=await S(`${t}cart.js`),l={};for(let{key:o,quantity:m,variant_id:h}of a){let b=d.find(v=>v.key===o)?.quantity??0;s(a,h)>s(d,h)&&m>b&&c.some(v=>Number(v.variant_id)===h)&&(l[o]=b)}Object.keys(l).length&&await N(`${t}cart/update.js`,{updates:l})}return{async read(){n=await S(`${t}cart.js`);let c=n.requires_shipping===!1&&n.items.length?{applies:!1}:{};return{lines:it(n,e),currency:n.currency,shipping:c,priceFactor:e?1:B(n)}},watch(c,d){L(/\/cart\/(add|change|update|clear)|\/discount\//,d,c);for(let a of["lines","discount"])document.addEventListener(`shopify:cart:${a}-update`,({promise:l})=>d(l),{signal:c})},quote(c){let d={},a=e?1:B(n);return Promise.all(c.map(async l=>{let o=await Promise.all(l.map(h=>p(h,d)));if(!o.every(Boolean))return null;let m=E(o.map(({price:h},b)=>Math.round(100*h)*l[b].quantity));return{items:o,counts:Math.floor(m*a+1e-6)/100}}))},async add(c){let{items:d}=await S(`${t}cart.js`),a=i.hasAttribute("redraw")&&r();try{if(a){let l=c.map(({variant_id:h,quantity:b})=>({merchandiseId:`gid://shopify/ProductVariant/${h}`,quantity:b})),{userErrors:o=[],warnings:m=[]}=await a({lines:l});if(o.length||m.length)throw new Error([...o,...m][0].message)}else await S(`${t}cart/add.js`,{items:c.map(({variant_id:l,quantity:o})=>({id:Number(l),quantity:o}))})}catch(l){throw await u(c,d),l}},async redraw(){if(r())return!0;let d=[...document.querySelectorAll("cart-items, cart-drawer-items")].flatMap(l=>l.getSectionsToRender?.()??[]);if(!d.length)return!1;let a=await S(`${t}cart?sections=${[...new Set(d.map(({section:l})=>l))]}`);for(let{id:l,section:o,selector:m}of d){let h=document.getElementById(l);h&&((h.querySelector(m)??h).innerHTML=k(a[o]).querySelector(m).innerHTML)}for(let l of document.querySelectorAll("cart-items, cart-drawer, #main-cart-footer"))l.classList.remove("is-empty");return!0}}}var P="updated_wc_div updated_shipping_method wc_cart_emptied added_to_cart removed_from_cart updated_checkout",nt=i=>k(i).body.textContent,st=({method_id:i,price:t})=>i==="free_shipping"||Number(t)===0&&!/pickup/.test(i);function at({items:i}){let t=e=>E(i.map(({prices:r,quantity:s,totals:n})=>n?Math.abs(r.price*s-n.line_subtotal-(e?n.line_subtotal_tax:0)):0));return t(!0)<t(!1)}function ot({items:i,needs_shipping:t,shipping_rates:e=[],extensions:r}){let s=r?.cartfill;if(s?.gap===null||t===!1&&i.length)return{applies:!1};let n=e.length?e.every(({shipping_rates:p})=>p.some(st)):void 0;return{isFree:n,counted:s?.counted,gap:s&&(n?"0":s.gap)}}function z(i){let t=document.querySelector('link[rel="https://api.w.org/"]')?.href??"/wp-json/",e=i.getAttribute("root")||`${t}wc/store/v1/`,r=i.getAttribute("prices")==="original",s,n,p,u;async function c(a,l){let o=await N(e+(e.includes("?")?a.replace("?","&"):a),l,{Nonce:s});return s=o.headers.get("Nonce")||s,o.json()}async function d(a){let o=`products?per_page=100&include=${[...new Set([...a.flat().map(g=>g.variant_id),...n.items.map(({id:g})=>g)])].filter(Boolean)}`,m=(await Promise.all([c(o),c(`${o}&type=variation`)])).flat(),h=g=>m.find(f=>f.id===Number(g)),b=n.items.map(({id:g,quantity:f},y)=>p[y]/f/h(g)?.prices.price),x=r?1:Math.min(...b.filter(g=>g>0&&g<1/0),b.some(Boolean)?1/0:1);function v({variant_id:g,quantity:f,needs_choice:y}){let _=h(g);if(!_?.is_purchasable||!_.is_in_stock||_.is_password_protected)return null;let A=f+E(n.items.filter(({id:F})=>F===_.id).map(F=>F.quantity));if(A>_.add_to_cart.maximum)return null;let et=/^(simple|variation)$/.test(_.type)&&!y&&A>=_.add_to_cart.minimum;return{price:q(_.prices.price,u),choose:et?null:_.permalink}}return a.map(g=>{let f=g.map(v),y=E(f.map((_,A)=>_?.price*g[A].quantity));return f.every(Boolean)&&{items:f,counts:y*x-(x===1?0:(g.length+1)/10**u)}})}return{async read(){n=await c("cart"),u=n.totals.currency_minor_unit??n.items[0]?.prices.currency_minor_unit??2;let a=at(n);p=n.items.map(({totals:b,prices:x,quantity:v})=>b?E([b.line_total,a?b.line_total_tax:0]):x.price*v);let l=n.items.map(({id:b,sku:x,name:v,quantity:g,prices:f},y)=>({item_id:nt(x||v),variant_id:b?.toString(),quantity:Math.ceil(g),...r?{unit_price:q(f.regular_price,u)}:{total:q(p[y],u)}})),m=(n.coupons??[]).some(({discount_type:b})=>b==="percent")?Math.min(1,...n.items.map(({totals:b})=>b.line_total/b.line_subtotal||1)):1,h=r?1:n.extensions?.cartfill?.price_factor??m;return{lines:l,currency:n.totals.currency_code,shipping:ot(n),priceFactor:h}},watch(a,l){L(/wc\/store\/(v1\/)?(cart\/|batch)|wc-ajax=(?!cartfill|get_refreshed)/,l,a);let o=()=>{l()},m=()=>window.jQuery?.(document.body).off(P,o).on(P,o);m(),addEventListener("load",m,{signal:a}),document.addEventListener("DOMContentLoaded",m,{signal:a}),a.addEventListener("abort",()=>window.jQuery?.(document.body).off(P,o))},quote(a){let l=n.extensions?.cartfill?.quote_url,o=a.map(m=>m.map(({variant_id:h,quantity:b})=>({id:Number(h),quantity:b})));return a.length?l?S(l,o.slice(0,40)):d(a):[]},async add(a){let l=await c("cart"),o=l;try{for(let{variant_id:m,quantity:h}of a)o=await c("cart/add-item",{id:Number(m),quantity:h})}catch(m){for(let{key:h,quantity:b,id:x}of o.items){let v=l.items.find(f=>f.key===h)?.quantity;v!==b&&a.some(({variant_id:f})=>Number(f)===x)&&await c(v?"cart/update-item":"cart/remove-item",{key:h,quantity:v})}throw m}},async redraw(){return document.body.dispatchEvent(new CustomEvent("wc-blocks_added_to_cart",{bubbles:!0,detail:{preserveCartData:!1}})),document.querySelector(".woocommerce-cart-form")?window.jQuery?.(document.body).trigger("wc_update_cart"):window.jQuery?.(document.body).trigger("wc_fragment_refresh"),!document.querySelector(".cart-empty")}}}var D={free_shipping:!0},ct={top_n:3,top_bundles:2,max_quantity:1,max_bundle_size:4},U=3;function H(i,t,e){let{shipping:r={},lines:s,priceFactor:n}=i,p={cart:s,price_factor:n,max_overshoot:t("max-overshoot")||void 0};for(let[c,d]of Object.entries(ct))p[c]=Number(t(c.replaceAll("_","-"))||d);let u={...p};return e&&(p.top_n=Math.max(p.top_n,Math.min(p.top_n*U,10)),p.top_bundles=Math.min(p.top_bundles*U,10)),t("promotion")?p.promotion=t("promotion"):r.gap?p.gap=r.gap:t("threshold")&&r.applies!==!1&&(p[r.isFree?"gap":"threshold"]=r.isFree?"0":t("threshold")),{request:p,shown:u}}function G({gap:i,subtotal:t,promotion:e},{shipping:r={}}){let s=Number(i)>0;function n(a,l){return a?(e?.kind==="free_shipping"&&(a={...a,save:null}),!a.free_shipping||r.applies!==!1&&l?a:Number(a.save)>0?{save:a.save}:null):null}let p=!r.isFree&&!(Number(r.gap)>Number(i)),u=n(e?e.earned:i!==null&&!s&&D,r.isFree!==!1),c=s&&n(e?e.next:D,p),d=Number(e?.counted??r.counted??t);return{earned:u,next:c,gap:i,percent:c?Math.floor(100*d/(d+Number(i))):100}}async function Q(i,t,e,r){let n=(t.next?["items","bundles","top_ups","partial"]:["items"]).flatMap(o=>i[o].map(m=>({...m,list:o,items:(m.items||[m]).map(h=>({quantity:1,...h}))})));if(r){let o=await r(n.map(({items:m})=>m));n=n.flatMap((m,h)=>lt(m,o[h],t.next&&i.gap)||[])}let p=({items:o})=>!t.next||!o.some(({estimated:m})=>m),u=(o,m)=>n.filter(h=>h.list===o).slice(0,m),c=[u("items",e.top_n),u("bundles",e.top_bundles),u("top_ups",1)],[d,a,l]=c.map(o=>o.filter(p));return[[t.next?"items":"companions",d],[d.length?"bundles":"bundlesOnly",a],["topUps",l],["mayClose",c.flat().filter(o=>!p(o))],["partial",u("partial",e.top_n)]].filter(([,o])=>o.length)}function lt(i,t,e){if(!t)return null;let r=i.items.map((u,c)=>({...u,estimated:!1,...t.items[c]}));if(r.length>1&&r.some(({choose:u})=>u))return null;if(!e)return{...i,items:r,remaining:null,extra_cost:void 0};let s=(e-t.counts).toFixed(e.split(".")[1]?.length??0),n=r.every((u,c)=>Number(u.price)===Number(i.items[c].price)),p={...i,items:r,extra_cost:n?i.extra_cost:void 0};return i.list==="partial"?s>0&&t.counts>0&&{...p,remaining:s}:s<=0&&p}var W={label:"Suggestions for your cart",progress:"Progress to your reward",away:"You're {gap} away from {reward}",reached:"You've earned {reward}",freeShipping:"free shipping",save:"{amount} off",items:"Any one of these gets you there",bundles:"Or add a few things",bundlesOnly:"These get you there together",topUps:"Or stock up",mayClose:"These may get you there",partial:"These bring you closer",companions:"Goes well with your cart",add:"Add",addAll:"Add all",choose:"Choose",more:"{quantity} more for {amount}",remaining:"{amount} still to go",extra:"{amount} extra after your saving",noExtra:"Nothing extra after your saving",estimated:"about {amount}",failed:"That could not be added. Please try again.",bought_together:"Bought with {name}",inferred:"May go with {name}",similar:"Similar to {name}",popular:"Popular in this shop",pinned:"Our pick",bought_before:"You've bought this before"};var dt=["de","es","fr","it","ja","nl","pt","zh"],J={};function pt(i,t){return dt.includes(t)?J[t]??=fetch(`${i}/v1/widget/text/${t}.json`,{signal:AbortSignal.timeout(3e3)}).then(e=>e.json()).catch(()=>void delete J[t]):{}}async function Y(i){let t=(i.getAttribute("locale")||i.closest("[lang]")?.lang)?.replaceAll("_","-")||void 0;try{new Intl.Locale(t??"en")}catch{t=t.slice(0,2)}let e=JSON.parse(i.getAttribute("text")||"{}"),r={...W,...await pt(i.api,t?.split("-")[0].toLowerCase()),...e};return s=>{let n=(d,a={})=>r[d].replace(/\{(\w+)\}/g,(l,o)=>a[o]??""),p=s?{style:"currency",currency:s}:{},u=d=>new Intl.NumberFormat(t,{...p,minimumFractionDigits:d.split(".")[1]?.length??0}).format(d);function c({label:d,save:a,free_shipping:l},o){let m=[Number(a)>0&&n("save",{amount:u(a)})];return l&&!(o?.free_shipping&&m[0])&&m.push(n("freeShipping")),d||new Intl.ListFormat(t).format(m.filter(Boolean))}return{say:n,money:u,reward:c}}}var V=`:host { display: block; container-type: inline-size; color: var(--cartfill-text, #1d2622); font: inherit; text-align: start;
+  --accent: var(--cartfill-accent, #1f6b4a); --line: var(--cartfill-border, #dfe4df); --radius: var(--cartfill-radius, 12px); }
+:host([hidden]) { display: none; }
+* { box-sizing: border-box; margin: 0; min-width: 0; }
+section { padding: 1em; border: 1px solid var(--line); border-radius: var(--radius);
+  background: var(--cartfill-background, #fff); overflow-wrap: anywhere; }
+.status { font-weight: 650; font-size: 1.05em; outline: none; }
+.earned { display: block; color: var(--accent); }
+.earned::before { content: "\u2713 " / ""; }
+.earned:not(:only-child) { font-size: .85em; }
+.bar { height: .6em; margin-top: .6em; border-radius: 1em; background: var(--line); overflow: hidden; }
+.bar div { height: 100%; border-radius: inherit; background: var(--accent); }
+.title { margin: 1.1em 0 .2em; font-size: .9em; font-weight: 650; }
+.status:empty ~ .lists .title:first-child { margin-top: 0; }
+ul { padding: 0; list-style: none; }
+li, .buy { display: flex; align-items: center; gap: .75em; }
+li { padding: .45em 0; }
+li + li { border-top: 1px solid var(--line); }
+.pictures { display: flex; flex: none; gap: .2em; flex-wrap: wrap; max-width: 6.2em; }
+img { width: 3em; height: 3em; object-fit: cover; border-radius: calc(var(--radius) * .6); }
+.words { flex: 1; font-size: .9em; line-height: 1.35; hyphens: auto; }
+a { color: inherit; }
+small { display: block; font-size: .88em; color: var(--cartfill-muted, #58635d); }
+.buy { flex: none; }
+b { font-size: .9em; font-variant-numeric: tabular-nums; }
+.action { display: grid; place-items: center; min-height: 2.6em; padding: 0 1em; border: 0; border-radius: 2em; cursor: pointer;
+  font: inherit; font-size: .85em; font-weight: 650; text-decoration: none;
+  background: var(--accent); color: var(--cartfill-on-accent, #fff); }
+button:focus-visible, a:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
+.fault:not(:empty) { margin-top: .6em; color: var(--cartfill-error, #a3261b); }
+@container (max-width: 24em) {
+  li { gap: .5em; }
+  .buy { flex-direction: column; align-items: end; gap: .2em; max-width: 40%; }
+  .pictures { max-width: 3em; }
+  .pictures img:not(:only-child) { width: 1.4em; height: 1.4em; border-radius: 4px; }
+  .action { min-height: 44px; padding: 0 .7em; border-radius: var(--radius); }
+}
+@media (forced-colors: active) { .bar div { background: Highlight; } .action { border: 1px solid; } }
+`;var ht=i=>i.name||i.item_id,M=class{#n=w("p",{class:"status",role:"status",tabindex:-1});#t=w("div",{class:"bar",role:"progressbar"},w("div"));#r=w("p",{class:"fault",role:"alert"});#a=w("div",{class:"lists"});#e=w("section",{part:"panel"},this.#n,this.#t,this.#r,this.#a);#s;#i;#o;constructor(t,e){let r=new CSSStyleSheet;r.replaceSync(V),this.#s=t.attachShadow({mode:"open"}),this.#s.adoptedStyleSheets=[r],this.#s.append(this.#e),this.#i=e}withdraw(){this.#a.contains(this.#s.activeElement)&&this.#n.focus({preventScroll:!0}),this.#e.ariaBusy!=="true"&&(this.#e.style.minHeight=`${this.#e.offsetHeight}px`),this.#e.ariaBusy=!0,this.#n.replaceChildren(),this.#a.replaceChildren(),this.#t.hidden=!0}showFault(t){this.#r.textContent=t?this.#o.say("failed"):""}show({earned:t,next:e,gap:r,percent:s},n,p){let{say:u,money:c,reward:d}=this.#o=p;this.#e.ariaLabel=u("label"),this.#e.ariaBusy=!1,this.#e.style.minHeight="",this.#n.replaceChildren(...[t&&w("span",{class:"earned"},u("reached",{reward:d(t)})," "),e&&w("span",{},u("away",{gap:c(r),reward:d(e,t)}))].filter(Boolean)),this.#t.hidden=!(t||e),this.#t.ariaLabel=u("progress"),this.#t.ariaValueNow=s,this.#t.firstChild.style.width=`${s}%`,this.#a.replaceChildren(...n.flatMap(([a,l])=>[w("p",{class:"title",id:a},u(a)),w("ul",{"aria-labelledby":a},...l.map(o=>this.#c(o)))]))}#c(t){let{say:e,money:r}=this.#o,{items:s,list:n}=t,[p]=s,u=s.map(f=>(f.quantity>1&&n==="bundles"?`${f.quantity} \xD7 `:"")+ht(f)),c=s.flatMap((f,y)=>[y&&" + ",C(f.url)?w("a",{href:f.url},u[y]):u[y]]),d=s.filter(f=>C(f.image_url)).slice(0,4).map(f=>{let y=w("img",{src:f.image_url,alt:"",loading:"lazy"});return y.onerror=()=>y.remove(),y}),a=p.price?.split(".")[1]?.length??0,l=s.reduce((f,y)=>f+y.price*y.quantity,0).toFixed(a),o=p.price&&r(l),m=t.evidence&&(t.because||["popular","pinned"].includes(t.evidence)),h=[n==="top_ups"&&e("more",{quantity:p.quantity,amount:o}),m&&e(t.evidence,{name:t.because_name||t.because}),t.remaining&&e("remaining",{amount:r(t.remaining)}),Number(t.extra_cost)<Number(l)&&e(t.extra_cost>0?"extra":"noExtra",{amount:r(t.extra_cost)})],b=C(p.choose),x=e(b?"choose":n==="bundles"?"addAll":"add"),v={part:"button",class:"action","aria-label":`${x}: ${u.join(", ")}`},g=w(b?"a":"button",{...v,...b?{href:b}:{type:"button"}},x);return b||(g.onclick=f=>this.#i(s,f)),w("li",{},d.length&&w("span",{class:"pictures"},...d),w("span",{class:"words"},...c,...h.map(f=>f&&w("small",{},f))),w("span",{class:"buy"},o&&w("b",{},s.some(f=>f.estimated)?e("estimated",{amount:o}):o),g))}};var ft={plain:I,shopify:R,woocommerce:z},bt=500,gt=86400,K=new BroadcastChannel("cartfill"),X=-1/0,j=class extends HTMLElement{static observedAttributes=["api","promotion","threshold","locale","currency","text","top-n"];#n;#t;#r;#a;#e;#s;#i;#o;#c=0;get cart(){return this.#n}set cart(t){this.#n=t,this.refresh()}get api(){return(this.getAttribute("api")??O?.src.replace(/\/[^/]*$/,"")??"").replace(/\/$/,"")}connectedCallback(){Object.hasOwn(this,"cart")&&(this.#n=this.cart,delete this.cart),this.hidden=!0,this.#r??=new M(this,(r,s)=>this.#m(r,s)),this.#t=(ft[this.getAttribute("platform")]||I)(this);let{signal:t}=this.#a=new AbortController,e=()=>document.hidden||this.#d();K.addEventListener("message",e,{signal:t});for(let r of["focus","pageshow","visibilitychange"])addEventListener(r,e,{signal:t});this.#t.watch(t,r=>this.#u(r)),this.hasAttribute("lazy")&&this.#p(t),this.emit("ready"),this.#u()}disconnectedCallback(){this.#a.abort(),this.#t=null}attributeChangedCallback(){this.refresh()}emit(t,e){return this.dispatchEvent(new CustomEvent(`cartfill:${t}`,{detail:e,bubbles:!0,composed:!0,cancelable:!0}))}refresh(){return this.#l(),this.#d()}async#u(t){this.#l(),await Promise.allSettled([t]),K.postMessage(""),await this.refresh()}#l(){this.#c++,this.#i=null,this.#r?.withdraw()}#p(t){this.#s=!0;let e=new IntersectionObserver(r=>{this.#s=!r.at(-1).isIntersecting,this.#d()});e.observe(this.parentElement),t.addEventListener("abort",()=>e.disconnect())}async#d(){let t=++this.#c,e=()=>t===this.#c&&this.#t;if(await null,!(!e()||this.#e||this.#s))try{let r=this.#t,s=await r.read(),n=JSON.stringify(s);if(!s||!e()||n===this.#i?.state&&Date.now()<this.#i.until)return;this.#i=null,this.#r.withdraw();let{request:p,shown:u}=H(s,h=>this.getAttribute(h),r.quote),c=Date.now(),[d,a]=await Promise.all([S(`${this.api}/v1/recommendations`,p),Y(this)]);if(!e())return;let l=s.currency||this.getAttribute("currency")?.toUpperCase();if(l&&d.currency&&l!==d.currency)throw new Error(`the cart is in ${l}`);let o=G(d,s),m=await Q(d,o,u,r.quote).catch(h=>(this.emit("error",{error:h}),[]));if(!e())return;this.#r.show(o,m,a(d.currency||l)),this.hidden=d.promotion?.active===!1||!(o.earned||o.next||m.length),this.#i={state:n,until:c+1e3*Math.min(d.promotion?.ends_in??1/0,gt)},clearTimeout(this.#o),this.#o=setTimeout(()=>this.refresh(),Math.max(this.#i.until-Date.now(),250))}catch(r){if(!e())return;this.#l(),this.hidden=!0,this.emit("error",{error:r})}}async#m(t,e){if(e.detail>1||e.detail&&e.timeStamp-X<bt||this.#e)return;X=e.timeStamp;let s=this.#t;this.#e=!0,this.#r.showFault(!1),this.#l();try{await s.add(t);let n=s.redraw&&this.emit("added",{items:t}),p=n&&this.hasAttribute("redraw")&&await s.redraw().catch(()=>!1);if(n&&!p)return location.reload()}catch(n){this.#r.showFault(!0),this.emit("error",{error:n})}this.#e=!1,await this.#u()}};var Z=new WeakSet;function tt(i){let t=[...i.attributes].filter(({name:r})=>r.startsWith("data-"));!t.some(({name:r})=>/^data-(promotion|threshold|platform)$/.test(r))||Z.has(i)||i.nextElementSibling?.localName==="cart-fill"||(Z.add(i),i.after(w("cart-fill",Object.fromEntries(t.map(({name:r,value:s})=>[r.slice(5),s])))))}if(!customElements.get("cart-fill")){customElements.define("cart-fill",j);let i=()=>[...document.scripts].filter(({src:t})=>t&&t===O?.src).forEach(tt);new MutationObserver(i).observe(document,{childList:!0,subtree:!0})}O&&tt(O);})();

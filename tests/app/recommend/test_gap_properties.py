@@ -176,7 +176,7 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
     chances, free = np.array([chance for _, chance in offers], np.float32), np.full(len(prices), -1)
     tables = Snapshot(model, quick(), []).catalog_index.tables
     _, scores = best_bundles(
-        tables, prices, free, free, rows, chances, Terms(gap, 5, 4, 1, 0, 1, 20_000)
+        tables, prices, free, free, -free, rows, chances, Terms(gap, 5, 4, 1, 0, 1, 20_000)
     )
     possible = [
         prod(2.5 * offers[at][1] / (1 + 1.5 * offers[at][1]) for at in chosen)

@@ -11,6 +11,10 @@ cors_origins = ["*"]
 [promotions.tiers]
 kind = "tiers"
 tiers = [{threshold = 55, free_shipping = true}, {threshold = 120, save = 10, free_shipping = true}]
+[promotions.shipping]
+kind = "free_shipping"
+threshold = 30
+save = 2.50
 """
 
 
@@ -41,6 +45,8 @@ def demo(tmp_path_factory, trained_store, browser):
     patch(
         store,
         {"item_id": "grinder-brush", "variant_id": "71"},
+        {"item_id": "unpriced", "name": "Crème brûlée torch"},
+        *({"item_id": f"twin-{at}", "name": "Twin", "price": "1"} for at in (1, 2)),
         {"item_id": "nori-sheets", "url": "/products/nori"},
         {
             "item_id": "bamboo-whisk",
@@ -58,7 +64,7 @@ def shop_page(page, demo):
     """Opens a shop's own page, which holds one script tag. Its routes are mocks."""
 
     def visit(attributes, before=""):
-        tag = f'<script src="{demo.url}/widget.js" {attributes} defer></script>'
+        tag = f'<script src="{demo.url}/widget.js" {attributes} async></script>'
         body = f'<!doctype html><html lang="en"><meta charset="utf-8"><body>{before}{tag}'
         page.route("**/shop", lambda route: route.fulfill(body=body, content_type="text/html"))
         page.goto(f"{demo.url}/shop")

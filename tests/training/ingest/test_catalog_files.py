@@ -1,4 +1,3 @@
-# ruff: noqa: E501
 import json
 from decimal import Decimal
 

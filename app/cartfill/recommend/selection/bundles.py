@@ -35,6 +35,7 @@ def best_bundles(
     all_prices: np.ndarray,
     categories: np.ndarray,
     groups: np.ndarray,
+    unit_caps: np.ndarray,
     rows: np.ndarray,
     chances: np.ndarray,
     terms: Terms,
@@ -43,18 +44,19 @@ def best_bundles(
     places = np.empty(len(rows), np.int64)
     size = 0
     for at in range(len(rows)):
-        if 0 < all_prices[rows[at]] < terms.gap:
+        if 0 < all_prices[rows[at]] < terms.gap and unit_caps[rows[at]]:
             slot = size
             while slot and chances[places[slot - 1]] < chances[at]:
                 places[slot] = places[slot - 1]
                 slot -= 1
             places[slot] = at
             size += 1
-    # Columns: the row, its price, and the highest price from here on.
-    pool, merits = np.zeros((size + 1, 3), np.int64), np.empty((size, 2))
+    # Columns: the row, its price, the highest price from here on, and its most units.
+    pool, merits = np.zeros((size + 1, 4), np.int64), np.empty((size, 2))
     for at in range(size - 1, -1, -1):
         row = pool[at, 0] = rows[places[at]]
         pool[at, 1], pool[at, 2] = all_prices[row], max(all_prices[row], pool[at + 1, 2])
+        pool[at, 3] = min(unit_caps[row], terms.most_of_one)
         several = tables.item_facts[row, SEVERAL_SHARE] if row < len(tables.item_facts) else 0
         chance = min(chances[places[at]], 0.99)
         merits[at, 0] = np.log(_COMPANY * chance / (1 + (_COMPANY - 1) * chance))
@@ -113,7 +115,7 @@ def _search(
         quantity[depth] += 1
         count, row = quantity[depth], pool[at, 0]
         reached = total[depth] + count * pool[at, 1]
-        is_spent = count > terms.most_of_one or units[depth] + count + left - 1 > terms.most_units
+        is_spent = count > pool[at, 3] or units[depth] + count + left - 1 > terms.most_units
         # Before the last item the gap must be open, or that item would be spare.
         if is_spent or reached > (terms.gap + terms.room if left == 1 else terms.gap - 1):
             place[depth], quantity[depth] = at + 1, 0

@@ -1,5 +1,6 @@
 """Choosing what to suggest for one cart: lists, bundles and top-ups, as rows of the catalog index."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ class Selection:
         self._snapshot, self._query = snapshot, query
         self._request, self._target, self._scorer = query.request, query.target, query.scorer
         self._prices = query.scorer.eligible.arrays.prices
+        self._gap, self._room = query.target.window()
+        self._unit_caps = snapshot.catalog_index.unit_caps
         self._rows, self._chances, _ = scored
         if pins := len(query.pins):
             self._chances[:pins] = np.ceil(self._chances.max()) + np.arange(pins, 0, -1)
@@ -63,20 +66,22 @@ class Selection:
 
     def partial(self) -> Ranked:
         """Wanted items under the gap, with some weight on how much of it they close."""
-        gap = self._target.gap or 1
+        gap = self._gap or 1
         merits = self._chances * np.sqrt(self._prices[self._rows].clip(0) / gap, dtype=np.float32)
         return self._best(merits, Window(1, gap - 1, 0), self._request.top_n)
 
     def bundles(self) -> list[ChosenBundle]:
-        request, target, diversity = self._request, self._target, self._snapshot.diversity
-        if not target.gap or not request.top_bundles:
+        request, diversity = self._request, self._snapshot.diversity
+        if not self._gap or not request.top_bundles:
             return []
         sizes = (request.max_bundle_size, request.max_quantity, diversity.per_category)
         steps = self._snapshot.limits.bundle_steps
-        terms = Terms(target.gap, target.room, *sizes, request.top_bundles, steps)
+        terms = Terms(self._gap, self._room, *sizes, request.top_bundles, steps)
         if found := self._search(self._rows, self._chances, terms):
             return found
-        if pair := closing_pair(self._scorer.eligible, diversity, self._query.barred, terms):
+        if pair := closing_pair(
+            self._scorer.eligible, diversity, self._unit_caps, self._query.barred, terms
+        ):
             return self._search(np.array(pair), self._chances_of(pair), terms._replace(steps=1000))
         return []
 
@@ -84,13 +89,19 @@ class Selection:
         """More of a cart's item, in a quantity that people really buy."""
         target, snapshot, found = self._target, self._snapshot, {}
         facts = snapshot.catalog_index.tables.item_facts
-        for line in self._query.lines if target.gap else ():
+        gap, held = target.gap or 0, Counter[int]()
+        for line in self._query.lines if gap else ():
+            held[line.row] += line.quantity
+        for line in self._query.lines if gap else ():
             row, counted = line.row, target.counts_as(line.item, line.price)
-            if not (0 <= row < len(facts) and counted > 0 and target.gap):
+            if not (0 <= row < len(facts) and counted > 0):
                 continue
-            quantity, several = -(-target.gap // counted), facts.item(row, SEVERAL_SHARE)
+            quantity, several = -(-gap // counted), facts.item(row, SEVERAL_SHARE)
             is_usual = several >= _LEAST_SEVERAL_SHARE and quantity < facts.item(row, MOST_UNITS)
-            fits = quantity * counted <= target.gap + target.room
+            fits = (
+                quantity * counted <= gap + target.room
+                and held[row] + quantity <= self._unit_caps[row]
+            )
             if is_usual and fits and snapshot.is_eligible[row] and row not in self._query.excluded:
                 found[row] = TopUp(line, quantity, several / quantity)
         return sorted(found.values(), key=lambda top_up: -top_up.score)[: self._request.top_n]
@@ -112,7 +123,14 @@ class Selection:
     def _search(self, rows: np.ndarray, chances: np.ndarray, terms: Terms) -> list[ChosenBundle]:
         diversity, tables = self._snapshot.diversity, self._scorer.prepared.tables
         bundles, scores = best_bundles(
-            tables, self._prices, diversity.categories, diversity.groups, rows, chances, terms
+            tables,
+            self._prices,
+            diversity.categories,
+            diversity.groups,
+            self._unit_caps,
+            rows,
+            chances,
+            terms,
         )
         chosen = [
             ChosenBundle([(row, quantity) for row, quantity in bundle if quantity], score)

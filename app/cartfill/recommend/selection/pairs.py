@@ -8,14 +8,18 @@ from cartfill.recommend.selection.diversity import DiversityRules
 
 
 def closing_pair(
-    eligible: EligibleItems, diversity: DiversityRules, barred: np.ndarray, terms: Terms
+    eligible: EligibleItems,
+    diversity: DiversityRules,
+    unit_caps: np.ndarray,
+    barred: np.ndarray,
+    terms: Terms,
 ) -> list[int]:
     """The rows of a pair that sells well, or none. One row stands for two units of it."""
     gap, limit = terms.gap, terms.gap + terms.room
     if not len(eligible.within((gap + 1) // 2, gap - 1)):
         return []
     rows = eligible.within(1, gap - 1)
-    rows = rows[~np.isin(rows, barred)]
+    rows = rows[~np.isin(rows, barred) & (unit_caps[rows] > 0)]
     prices = eligible.arrays.prices[rows]
     dearer = np.arange(prices.searchsorted((gap + 1) // 2), len(rows))
     starts = prices.searchsorted(gap - prices[dearer])
@@ -26,6 +30,7 @@ def closing_pair(
         fitting = _with_other_category(fitting, diversity.categories[rows], dearer, starts, stops)
     for at in fitting[np.argsort(eligible.sales_rank[rows[dearer[fitting]]])]:
         row, partners = int(rows[dearer[at]]), rows[starts[at] : stops[at]]
+        partners = partners[(partners != row) | (unit_caps[row] > 1)]
         clashes = (diversity.groups[partners] == diversity.groups[row]) & (
             diversity.groups[row] >= 0
         )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from fractions import Fraction
+from math import ceil, floor
 from typing import NamedTuple
 
 from cartfill.domain.catalog import Item
@@ -12,6 +14,8 @@ from cartfill.errors import RequestError
 from cartfill.recommend.schemas import CartRequest, PromotionReply, RewardReply
 from cartfill.recommend.snapshot import Snapshot
 
+_WHOLE = Fraction(1)
+
 
 class Line(NamedTuple):
     item: Item
@@ -19,7 +23,9 @@ class Line(NamedTuple):
     """-1 for an unknown item."""
     quantity: int
     price: int
-    """Negative when unknown."""
+    """Of a unit. Negative when unknown."""
+    total: int | None = None
+    """The shop's own, where it gave one."""
 
 
 @dataclass(slots=True)
@@ -33,6 +39,20 @@ class SpendTarget:
     """Set only while it is active."""
     counted: int = 0
     standing: PromotionReply | None = None
+    factor: Fraction = _WHOLE
+    """The share of an added item's price that the shop counts."""
+
+    def window(self) -> tuple[int, int]:
+        """The gap and the room, in the catalog's prices."""
+        gap = self.gap or 0
+        if self.factor is _WHOLE or not gap:
+            return gap, self.room
+        # One unit more, because the shop rounds its discount or tax.
+        low = ceil((gap + 1) / self.factor)
+        return low, max(floor((gap + self.room) / self.factor) - low, 0)
+
+    def scaled(self, amount: int) -> int:
+        return amount if self.factor is _WHOLE else floor(amount * self.factor)
 
     def counts_as(self, item: Item, price: int) -> int:
         return self.promotion.counts_as(item, price) if self.promotion else price
@@ -42,6 +62,7 @@ class SpendTarget:
         assert self.promotion
         paid = sum(self.promotion.pays(item, price) * count for item, price, count in units)
         added = sum(self.counts_as(item, price) * count for item, price, count in units)
+        paid, added = self.scaled(paid), self.scaled(added)
         before, after = (
             self.promotion.standing(total, self.currency)[0]
             for total in (self.counted, self.counted + added)
@@ -53,8 +74,10 @@ def find_spend_target(request: CartRequest, lines: list[Line], snapshot: Snapsho
     currency = snapshot.currency
     is_priced = all(line.price >= 0 for line in lines)
     target = SpendTarget(
-        currency, sum(line.price * line.quantity for line in lines) if is_priced else None
+        currency, sum(_counts(line, None) for line in lines) if is_priced else None
     )
+    if request.price_factor != 1:
+        target.factor = Fraction(str(request.price_factor))
     if request.gap is not None:
         _require_prices("gap", snapshot)
         target.gap = minor_units(request.gap, "gap", currency)
@@ -79,23 +102,26 @@ def _follow_promotion(
     if promotion is None:
         hint = "" if snapshot.promotions else ", nor any other; was --config given?"
         raise RequestError("promotion", f"the settings name no such promotion{hint}")
-    if not promotion.is_active(datetime.now(UTC)):
-        target.standing = {
-            "id": name,
-            "active": False,
-            "counted": None,
-            "earned": None,
-            "next": None,
-        }
+    now = datetime.now(UTC)
+    target.standing = {
+        "id": name,
+        "kind": promotion.kind,
+        "active": False,
+        "ends_in": None,
+        "counted": None,
+        "earned": None,
+        "next": None,
+    }
+    if not promotion.is_active(now):
         return
     _require_prices("promotion", snapshot)
     target.promotion = promotion
     target.counted = _counted(target, lines)
     earned, coming = promotion.standing(target.counted, target.currency)
     target.gap = coming.threshold - target.counted if coming else 0
-    target.standing = {
-        "id": name,
+    target.standing |= {
         "active": True,
+        "ends_in": (promotion.ends_at - now).total_seconds() if promotion.ends_at else None,
         "counted": target.currency.text(target.counted),
         "earned": _described(earned, target.currency),
         "next": _described(coming, target.currency),
@@ -107,7 +133,12 @@ def _counted(target: SpendTarget, lines: list[Line]) -> int:
         if line.price < 0 and (not target.promotion or target.promotion.covers(line.item)):
             reason = "is needed, because the catalog has no price for this item"
             raise RequestError(f"cart.{place}.unit_price", reason)
-    return sum(target.counts_as(line.item, line.price) * line.quantity for line in lines)
+    return sum(_counts(line, target.promotion) for line in lines)
+
+
+def _counts(line: Line, promotion: Promotion | None) -> int:
+    price, units = (line.price, line.quantity) if line.total is None else (line.total, 1)
+    return (promotion.counts_as(line.item, price) if promotion else price) * units
 
 
 def _require_prices(field: str, snapshot: Snapshot) -> None:

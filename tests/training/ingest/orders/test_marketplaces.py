@@ -1,4 +1,3 @@
-# ruff: noqa: E501
 """Each file holds two orders: 2 mugs at 6.00 with a lamp at 20.00 on 2 March, and a mug on 3 March."""
 
 import gzip

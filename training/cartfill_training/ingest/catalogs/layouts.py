@@ -72,6 +72,7 @@ _WOO = {
         sichtbarkeitimkatalog visibilitedanslecatalogue visibilidadenelcatalogo
         visibilitanelcatalogo zichtbaarheidincatalogus visibilidadenocatalogo""",
     "purchasable": "purchasable",
+    "password": "postpassword",
     "cost": "costofgoods",
     "options": "attributes",
     **{

@@ -83,9 +83,9 @@ def woocommerce(rows: list[Row]) -> Iterator[Row]:
         is_hidden = any(
             _is(part, "published", "0", "-1", "2", "false", "draft", "pending", "private", "future")
             or _is(part, "visibility", "hidden")
-            or _is(part, "purchasable", "false")
+            or "password" in part
             for part in (row, parent)
-        )
+        ) or _is(row, "purchasable", "false")
         is_single = any(_is(part, "sold_individually", "1", "true") for part in (row, parent))
         stock = parent.get("stock", "") if _is(row, "stock", "parent") else row.get("stock", "")
         has_backorders = _is(row, "backorders", "1", "yes", "notify")

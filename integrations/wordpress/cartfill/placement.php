@@ -1,0 +1,28 @@
+<?php
+
+// Where the widget appears. Its markup is the same for every shopper, so a page cache may keep it.
+
+namespace Cartfill;
+
+function place_widget(): void
+{
+    add_action('woocommerce_before_cart', fn () => print(widget()));
+    add_action('woocommerce_widget_shopping_cart_before_buttons', fn () => print(widget(true)));
+    add_filter('render_block_woocommerce/cart', fn ($html) => widget() . $html);
+    add_filter('render_block_woocommerce/mini-cart-products-table-block', fn ($html) => $html . widget(true));
+    // Any page may hold a mini cart. With `async`, none of them waits for our server.
+    add_action('wp_enqueue_scripts', function (): void {
+        wp_enqueue_script('cartfill', address() . '/widget.js', [], null, ['strategy' => 'async', 'in_footer' => true]);
+    });
+}
+
+function widget(bool $is_mini = false): string
+{
+    return sprintf(
+        '<div class="cartfill%s"><cart-fill platform="woocommerce" redraw api="%s" root="%s" %s></cart-fill></div>',
+        $is_mini ? '' : ' alignwide',
+        esc_url(address()),
+        esc_url(rest_url('wc/store/v1/')),
+        $is_mini ? 'lazy top-n="2" top-bundles="1" style="margin-block:1em"' : 'style="margin-bottom:1.5em"'
+    );
+}

@@ -1,0 +1,71 @@
+<?php
+
+// The settings page, under WooCommerce.
+
+namespace Cartfill;
+
+function address(): string
+{
+    return (string) get_option('cartfill_address', '');
+}
+
+function register_settings(): void
+{
+    register_setting('cartfill', 'cartfill_address', [
+        'type' => 'string',
+        'show_in_rest' => true,
+        'sanitize_callback' => __NAMESPACE__ . '\checked_address',
+    ]);
+}
+
+function checked_address($given): string
+{
+    $given = preg_replace('#(/widget\.js|/)+$#', '', trim((string) $given));
+    if ($given === '' || (preg_match('#^https?://[^?\#]+$#i', $given) && filter_var($given, FILTER_VALIDATE_URL))) {
+        return esc_url_raw($given);
+    }
+    if (function_exists('add_settings_error')) {
+        add_settings_error('cartfill_address', 'invalid', 'The address must look like https://suggest.shop.example.');
+    }
+    return address();
+}
+
+function add_settings_page(): void
+{
+    $show = __NAMESPACE__ . '\show_settings';
+    add_submenu_page('woocommerce', 'cartfill', 'cartfill', 'manage_options', 'cartfill', $show);
+}
+
+function link_to_settings(array $links): array
+{
+    return [sprintf('<a href="%s">Settings</a>', esc_url(admin_url('admin.php?page=cartfill'))), ...$links];
+}
+
+function show_settings(): void
+{
+    $origin = preg_replace('#^(\w+://[^/]+).*#', '$1', home_url());
+    ?>
+    <div class="wrap">
+        <h1>cartfill</h1>
+        <?php settings_errors(); ?>
+        <form method="post" action="options.php">
+            <?php settings_fields('cartfill'); ?>
+            <table class="form-table" role="presentation">
+                <tr>
+                    <th><label for="cartfill_address">Server address</label></th>
+                    <td>
+                        <input id="cartfill_address" name="cartfill_address" type="url" class="regular-text"
+                            placeholder="https://suggest.shop.example" value="<?php echo esc_attr(address()); ?>">
+                        <p class="description">
+                            On that server, add <code><?php echo esc_html($origin); ?></code> to
+                            <code>server.cors_origins</code>. The amounts for free shipping come from your
+                            shipping zones. Leave this empty to turn the widget off.
+                        </p>
+                    </td>
+                </tr>
+            </table>
+            <?php submit_button(); ?>
+        </form>
+    </div>
+    <?php
+}

@@ -1,0 +1,118 @@
+// WooCommerce's Store API. Our plugin adds the shop's own gap to it, and tries suggestions on a copy of the cart.
+import { call, decimal, json, onRequests, parsed, sum } from "../page.js";
+
+const CLASSIC_EVENTS = "updated_wc_div updated_shipping_method wc_cart_emptied added_to_cart removed_from_cart updated_checkout";
+
+const textOf = (html) => parsed(html).body.textContent;
+const isFree = ({ method_id, price }) => method_id === "free_shipping" || (Number(price) === 0 && !/pickup/.test(method_id));
+
+// Free shipping goes by the subtotal as it is shown. The API says which way only through its prices.
+function showsTax({ items }) {
+  const distance = (withTax) => sum(items.map(({ prices, quantity, totals }) =>
+    totals ? Math.abs(prices.price * quantity - totals.line_subtotal - (withTax ? totals.line_subtotal_tax : 0)) : 0));
+  return distance(true) < distance(false);
+}
+
+function shippingOf({ items, needs_shipping, shipping_rates: packages = [], extensions }) {
+  const own = extensions?.cartfill;
+  if (own?.gap === null || (needs_shipping === false && items.length)) return { applies: false };
+  const hasRate = packages.length ? packages.every(({ shipping_rates }) => shipping_rates.some(isFree)) : undefined;
+  return { isFree: hasRate, counted: own?.counted, gap: own && (hasRate ? "0" : own.gap) };
+}
+
+export function woocommerce(widget) {
+  const rest = document.querySelector('link[rel="https://api.w.org/"]')?.href ?? "/wp-json/";
+  const root = widget.getAttribute("root") || `${rest}wc/store/v1/`;
+  const isOriginal = widget.getAttribute("prices") === "original";
+  let Nonce, cart, counted, digits;
+
+  async function send(path, body) {
+    // With plain permalinks, the route is itself a query.
+    const response = await call(root + (root.includes("?") ? path.replace("?", "&") : path), body, { Nonce });
+    Nonce = response.headers.get("Nonce") || Nonce;
+    return response.json();
+  }
+
+  // Without the plugin, a product's shown price counts for as little as any line's does.
+  async function estimate(entries) {
+    const ids = [...new Set([...entries.flat().map((item) => item.variant_id), ...cart.items.map(({ id }) => id)])].filter(Boolean);
+    const query = `products?per_page=100&include=${ids}`;
+    const found = (await Promise.all([send(query), send(`${query}&type=variation`)])).flat();
+    const productOf = (id) => found.find((product) => product.id === Number(id));
+    const shares = cart.items.map(({ id, quantity }, at) => counted[at] / quantity / productOf(id)?.prices.price);
+    const share = isOriginal ? 1 : Math.min(...shares.filter((value) => value > 0 && value < Infinity), shares.some(Boolean) ? Infinity : 1);
+    function quoted({ variant_id, quantity, needs_choice }) {
+      const product = productOf(variant_id);
+      if (!product?.is_purchasable || !product.is_in_stock || product.is_password_protected) return null;
+      const units = quantity + sum(cart.items.filter(({ id }) => id === product.id).map((line) => line.quantity));
+      if (units > product.add_to_cart.maximum) return null;
+      const isPlain = /^(simple|variation)$/.test(product.type) && !needs_choice && units >= product.add_to_cart.minimum;
+      return { price: decimal(product.prices.price, digits), choose: isPlain ? null : product.permalink };
+    }
+    return entries.map((asked) => {
+      const items = asked.map(quoted), total = sum(items.map((item, at) => item?.price * asked[at].quantity));
+      // Each line's tax and discount are rounded, either way.
+      return items.every(Boolean) && { items, counts: total * share - (share === 1 ? 0 : (asked.length + 1) / 10 ** digits) };
+    });
+  }
+
+  return {
+    async read() {
+      cart = await send("cart");
+      digits = cart.totals.currency_minor_unit ?? cart.items[0]?.prices.currency_minor_unit ?? 2;
+      const withTax = showsTax(cart);
+      counted = cart.items.map(({ totals, prices, quantity }) =>
+        totals ? sum([totals.line_total, withTax ? totals.line_total_tax : 0]) : prices.price * quantity);
+      const lines = cart.items.map(({ id, sku, name, quantity, prices }, at) => ({
+        item_id: textOf(sku || name),
+        variant_id: id?.toString(),
+        quantity: Math.ceil(quantity),
+        ...(isOriginal ? { unit_price: decimal(prices.regular_price, digits) } : { total: decimal(counted[at], digits) }),
+      }));
+      const percent = (cart.coupons ?? []).some(({ discount_type }) => discount_type === "percent");
+      const share = percent ? Math.min(1, ...cart.items.map(({ totals }) => totals.line_total / totals.line_subtotal || 1)) : 1;
+      const priceFactor = isOriginal ? 1 : (cart.extensions?.cartfill?.price_factor ?? share);
+      return { lines, currency: cart.totals.currency_code, shipping: shippingOf(cart), priceFactor };
+    },
+
+    watch(signal, changed) {
+      onRequests(/wc\/store\/(v1\/)?(cart\/|batch)|wc-ajax=(?!cartfill|get_refreshed)/, changed, signal);
+      // The classic cart posts to its own page, and jQuery may load after us.
+      const handler = () => { changed(); };
+      const listen = () => window.jQuery?.(document.body).off(CLASSIC_EVENTS, handler).on(CLASSIC_EVENTS, handler);
+      listen();
+      addEventListener("load", listen, { signal });
+      document.addEventListener("DOMContentLoaded", listen, { signal });
+      signal.addEventListener("abort", () => window.jQuery?.(document.body).off(CLASSIC_EVENTS, handler));
+    },
+
+    quote(entries) {
+      const url = cart.extensions?.cartfill?.quote_url;
+      const asked = entries.map((items) => items.map(({ variant_id, quantity }) => ({ id: Number(variant_id), quantity })));
+      return !entries.length ? [] : url ? json(url, asked.slice(0, 40)) : estimate(entries);
+    },
+
+    async add(items) {
+      const before = await send("cart");
+      let now = before;
+      try {
+        for (const { variant_id, quantity } of items) now = await send("cart/add-item", { id: Number(variant_id), quantity });
+      } catch (error) {
+        for (const { key, quantity, id } of now.items) {
+          const was = before.items.find((line) => line.key === key)?.quantity;
+          const isOurs = was !== quantity && items.some(({ variant_id }) => Number(variant_id) === id);
+          if (isOurs) await send(was ? "cart/update-item" : "cart/remove-item", { key, quantity: was });
+        }
+        throw error;
+      }
+    },
+
+    async redraw() {
+      document.body.dispatchEvent(new CustomEvent("wc-blocks_added_to_cart", { bubbles: true, detail: { preserveCartData: false } }));
+      if (document.querySelector(".woocommerce-cart-form")) window.jQuery?.(document.body).trigger("wc_update_cart");
+      else window.jQuery?.(document.body).trigger("wc_fragment_refresh");
+      // The page of an empty classic cart has no form to redraw.
+      return !document.querySelector(".cart-empty");
+    },
+  };
+}

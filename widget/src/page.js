@@ -1,0 +1,32 @@
+// Small helpers. Everything from the API or the shop enters the page as text, never as markup.
+export const script = document.currentScript;
+
+export function make(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+export const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+export const safeUrl = (url) => (/^(https?:\/\/|\/)/i.test(url || "") ? url : null);
+export const decimal = (minor, digits) => (minor / 10 ** digits).toFixed(digits);
+export const sum = (values) => values.reduce((total, value) => total + Number(value), 0);
+export const PATIENCE = 8000;
+
+export async function call(url, body, headers) {
+  const post = { method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json", ...headers } };
+  const response = await fetch(url, { ...(body && post), cache: "no-store", signal: AbortSignal.timeout(PATIENCE) });
+  if (!response.ok) throw new Error(`${response.status} from ${url}: ${await response.text()}`);
+  return response;
+}
+
+export const json = async (...request) => (await call(...request)).json();
+
+export function onRequests(pattern, changed, signal) {
+  const observer = new PerformanceObserver((list) => {
+    if (list.getEntries().some(({ name }) => pattern.test(name.replace(/%2F/gi, "/")))) changed();
+  });
+  observer.observe({ type: "resource" });
+  signal.addEventListener("abort", () => observer.disconnect());
+}
