@@ -23,6 +23,14 @@ class MockShop:
         self.ids = {product["name"]: id_ for id_, product in PRODUCT_OF.items()}
         fields = {"type": "simple", "status": "publish", "sale_price": ""}
         self.exported = [fields | product | {"id": id_} for id_, product in PRODUCT_OF.items()]
+        sizes = [{"name": "Size", "variation": True, "options": ["S", "M"]}]
+        for product in [each for each in self.exported if "size" in each]:
+            chosen = [{"name": "Size", "option": product["size"]}] if product["size"] else []
+            parent = {"id": product["id"] + 100, "type": "variable", "attributes": sizes}
+            parent["name"] = product["name"][:3]
+            product |= {"type": "variation", "parent_id": parent["id"], "attributes": chosen}
+            product["name"] = product["size"]
+            self.exported.append(parent)
 
     def use(self, tax_mode, api, has_plugin=True):
         self.url, self._mode, self._has_plugin = api, TAX_MODES[tax_mode], has_plugin

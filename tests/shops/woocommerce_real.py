@@ -74,6 +74,7 @@ class RealShop:
             return reply.json()
 
         page.goto("about:blank")
+        page.context.unroute("**/shop/**")
         page.context.clear_cookies()
         return store
 

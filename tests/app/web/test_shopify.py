@@ -175,6 +175,7 @@ def test_the_bare_tag_survives_a_redraw_and_reloads_after_adding(page, shopify, 
     widget = shopify.open(markup=tag)
     expect(widget).to_contain_text("earned")
     shopify.set_quantity(1)
+    expect(widget).to_contain_text("away")
     with page.expect_navigation():
         widget.get_by_role("button", name="Add: Nori sheets").click()
     expect(widget).to_contain_text("earned")

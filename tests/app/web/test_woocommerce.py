@@ -208,7 +208,7 @@ if REAL:
         found = []
         for each in (MockShop(), shop):
             each.use("net, shown gross", api)
-            with page.expect_response("**/*cartfill_quote") as quoted:
+            with page.expect_response(re.compile("cartfill_quote")) as quoted:
                 store, _ = open_cart(page, each, Case({"Tea 14": 1}, coupon="fifth"))
             quotes = [
                 quote for quote in quoted.value.json() if quote and not quote["items"][0]["choose"]

@@ -21,6 +21,10 @@ def _is(row: Row, field: str, *values: str) -> bool:
     return row.get(field, "").casefold() in values
 
 
+def _count(row: Row, field: str) -> int:
+    return len(re.split(r"(?<!\\),", row[field])) if field in row else 0
+
+
 def _with_categories(text: str) -> Row:
     first, *others = listed(unescape(text)) or [""]
     # A lone comma is an empty list, where an empty cell would leave the old one standing.
@@ -77,7 +81,9 @@ def woocommerce(rows: list[Row]) -> Iterator[Row]:
         parent = parents.get(group, {})
         values = [row.get(f"value_{at}", "") for at in ATTRIBUTES if f"attribute_{at}" in row]
         chosen = ", ".join(filter(None, values)) or row.get("options", "")
-        name = row.get("name") or " - ".join(filter(None, (parent.get("name"), chosen)))
+        # The API names a variation by its options alone.
+        name = row.get("name", "") if row.get("name") != chosen else ""
+        name = name or " - ".join(filter(None, (parent.get("name"), chosen)))
         # The API shows a variation that has no SKU with its parent's.
         sku = "" if row.get("item_id") == parent.get("item_id") else row.get("item_id", "")
         is_hidden = any(
@@ -90,7 +96,8 @@ def woocommerce(rows: list[Row]) -> Iterator[Row]:
         stock = parent.get("stock", "") if _is(row, "stock", "parent") else row.get("stock", "")
         has_backorders = _is(row, "backorders", "1", "yes", "notify")
         # An attribute with no value is "Any": the shopper chooses it. A subscription has its terms.
-        needs_choice = ("variation" in kind and not all(values)) or "subscription" in kind
+        is_any = not all(values) or _count(row, "options") < _count(parent, "options")
+        needs_choice = ("variation" in kind and is_any) or "subscription" in kind
         yield row | {
             **_with_categories(row.get("category") or parent.get("category", "")),
             "item_id": sku or unescape(name) or f"id:{row.get('variant_id', row['row'])}",

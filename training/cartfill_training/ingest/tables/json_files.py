@@ -75,7 +75,10 @@ def _rows(record: dict[str, Any]) -> list[Any]:
 
 def _joined(key: str, values: list[Any]) -> str:
     """A list of categories, tags or pictures, as a table's cell would hold it."""
-    field = {"images": "src", "attributes": "option"}.get(key, "name")
+    field = "src" if key == "images" else "name"
+    if key == "attributes":  # A variable product's have no option yet, and not all of them vary.
+        varying = (it for it in values if isinstance(it, dict) and it.get("variation") is not False)
+        values = [it.get("option", it.get("name")) for it in varying]
     texts = (value.get(field) if isinstance(value, dict) else value for value in values)
     return ", ".join(text.replace(",", "\\,") for text in texts if isinstance(text, str))
 
