@@ -26,6 +26,7 @@ docs: install
 
 widget: widget/node_modules
 	npm run --silent --prefix widget bundle -- --outfile=../app/cartfill/web/widget.js
+	npm run --silent --prefix widget bundle-measure -- --outfile=../app/cartfill/web/measure.js
 
 widget/node_modules: widget/package.json
 	npm install --silent --no-package-lock --prefix widget

@@ -82,7 +82,7 @@ def recalls(store: Store) -> list[float]:
         [],
     )
     for at, cart in enumerate(real_carts(store)[:60]):
-        query = encode_cart(encoder, np.array([index.row_of[line["item_id"]] for line in cart]))
+        query = encode_cart(encoder, np.array([index.row(line["item_id"]) for line in cart]))
         scores = model.arrays["target_vectors"] @ query
         for share in (0.01, 0.1, 1):
             low, high = np.quantile(

@@ -6,6 +6,7 @@ peer is tried in several settings and keeps its best figure for each measure, wh
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,7 +19,7 @@ from cartfill_training.evaluation.methods import baselines, cartfill_method, met
 from cartfill_training.evaluation.metrics import measure
 from cartfill_training.evaluation.trial import draw_questions
 from cartfill_training.fitting import all_on_offer, fit_model
-from cartfill_training.interactions import Interactions
+from cartfill_training.interactions import NOBODY, Interactions
 from common import read_shop, row
 
 MEASURES = ("ndcg", "hit", "fill", "bundle")
@@ -86,6 +87,7 @@ def from_implicit(orders: Interactions) -> Peers:
 
 if __name__ == "__main__":
     history, catalog = read_shop(sys.argv[1])
+    history = replace(history, customers=NOBODY)
     earlier, later = history.split_newest(0.1)
     snapshot = all_on_offer(fit_model(earlier, catalog, Currency.of(None), Settings()), catalog)
     questions = draw_questions(snapshot, earlier, later, 6000, seed=0)
@@ -102,7 +104,7 @@ if __name__ == "__main__":
         enter(name, method)
     for family in (recent_best_sellers, rp3beta, ease, from_implicit):
         for name, score in family(earlier):
-            enter(name, method_of_scores(snapshot, lambda cart, of=score: of(cart) + nudge))
+            enter(name, method_of_scores(snapshot, lambda asked, of=score: of(asked.cart) + nudge))
     row(f"{len(history):,} orders, {len(history.item_ids):,} items", *MEASURES)
     for name in sorted(best, key=lambda name: -best[name][0]):
         row(name, *(f"{value:.3f}" for value in best[name]))

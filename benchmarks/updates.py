@@ -50,7 +50,7 @@ if __name__ == "__main__":
     for name, (seconds, model) in ways.items():
         snapshot = Snapshot(model, settings, catalog)
         rows, method = (
-            np.array([snapshot.catalog_index.row_of[item] for item in history.item_ids]),
+            np.array([snapshot.catalog_index.row(item) for item in history.item_ids]),
             cartfill_method(snapshot),
         )
         scores: tuple[list[float], ...] = [], [], []

@@ -145,7 +145,7 @@ def scored(store, cart):
     """Each candidate's score and features by name, for a cart of ids with no gap."""
     snapshot = LiveSnapshot(Store(store), Settings()).snapshot
     query = make_query(snapshot, CartRequest(cart=[{"item_id": item_id} for item_id in cart]))
-    rows, chances, features = query.scorer.score(query.cart, query.windows, query.barred)
+    rows, chances, _, features = query.scorer.score(query.cart, query.windows, query.barred)
     return {
         snapshot.catalog_index.items[row].item_id: {"score": chances.item(at)}
         | dict(zip(FEATURES, features[:, at].tolist(), strict=True))

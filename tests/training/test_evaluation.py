@@ -6,7 +6,7 @@ import pytest
 from cartfill import CartfillError
 from cartfill.domain.money import Currency
 from cartfill_training.evaluation.methods import Answer, Question
-from cartfill_training.evaluation.metrics import measure, ndcg_lead
+from cartfill_training.evaluation.metrics import leads, measure
 from cartfill_training.evaluation.report import write_report
 from cartfill_training.evaluation.trial import evaluate
 from helpers import COUNTING_ONLY_ENV, interactions_of, quick, run
@@ -22,8 +22,8 @@ def test_the_metrics_on_a_worked_example():
 def test_a_lead_is_measured_cart_by_cart():
     questions = [Question(order, np.array([0]), np.array([1]), 0, 0) for order in range(40)]
     hit, miss = Answer([1], [], []), Answer([2], [], [])
-    assert ndcg_lead(questions, [hit, miss] * 20, [hit, miss] * 20) == (0, 0, 0)
-    lead = ndcg_lead(questions, [hit, miss] * 20, [hit, hit] * 20)
+    assert leads(questions, [hit, miss] * 20, [hit, miss] * 20)["ndcg"] == (0, 0, 0)
+    lead = leads(questions, [hit, miss] * 20, [hit, hit] * 20)["ndcg"]
     assert lead.low < lead.value == -0.5 < lead.high < 0
 
 

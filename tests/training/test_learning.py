@@ -178,9 +178,10 @@ def test_the_compiled_cart_encoder_agrees_with_torch(tmp_path):
 def test_the_rankers_features_never_see_its_labels(monkeypatch):
     seen = {}
 
-    def spy(scorer, later, settings):
+    def spy(snapshot, later, settings):
         seen.update(
-            features=len(scorer.prepared.tables.basket_weights), first_label=int(later.keys[0])
+            features=len(snapshot.scorer.prepared.tables.basket_weights),
+            first_label=int(later.keys[0]),
         )
         return fitting.Ranker("spied on")
 

@@ -25,6 +25,7 @@ from cartfill_training.ranker.learning import Ranker, learn_ranker
 from cartfill_training.retrieval.ann_index import build_index
 from cartfill_training.retrieval.counts import count_tables
 from cartfill_training.retrieval.ease import ease_tables
+from cartfill_training.retrieval.shoppers import shopper_tables
 from cartfill_training.retrieval.tfidf import name_tables
 from cartfill_training.sdne.item_vectors import extend_embeddings, fit_embeddings
 from cartfill_training.sdne.process import Arrays
@@ -78,7 +79,7 @@ def _fit_ranker(
     log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{len(earlier):,}")
     model = _fit_sources(earlier, catalog, currency, settings, Ranker("not yet learnt"))
     with stage("Learning the ranker"):
-        return learn_ranker(all_on_offer(model, catalog.values()).scorer, later, settings)
+        return learn_ranker(all_on_offer(model, catalog.values()), later, settings)
 
 
 def all_on_offer(model: Model, catalog: Iterable[Item]) -> Snapshot:
@@ -128,6 +129,7 @@ def _count(
         walked = walk_pairs(matrix, settings.walks, settings.seed)
     arrays = count_tables(history, items, graph)
     arrays |= name_tables(items, arrays["item_facts"][:, SALES_RANK])
+    arrays |= shopper_tables(history, arrays["item_category"])
     has_walks = settings.walks.kind != "none"
     shares = sum_to_one(walked) if has_walks else sp.csr_array(matrix.shape, dtype=np.float32)
     arrays["walk_starts"] = shares.indptr.astype(np.int64)

@@ -1,7 +1,7 @@
 """The sales that a model learns from, as arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from zlib import crc32
@@ -9,7 +9,11 @@ from zlib import crc32
 import numpy as np
 import scipy.sparse as sp
 
+from cartfill.domain.customers import GUEST
 from cartfill.model.folder import Model
+from cartfill.store.customers import Identities
+
+NOBODY = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Interactions:
     """Each order's time in days since 1970. All 0 in a log with no dates."""
     keys: np.ndarray
     """A 64-bit hash of each order's id."""
+    customers: np.ndarray = field(default_factory=lambda: NOBODY)
+    """Each order's customer as a keyed hash, or 0. Empty where no order has one."""
 
     def __len__(self) -> int:
         return len(self.days)
@@ -61,15 +67,29 @@ class Interactions:
         starts = np.concatenate([[0], np.cumsum(sizes)])
         lines = np.arange(starts[-1]) + np.repeat(self.starts[orders] - starts[:-1], sizes)
         columns = (self.items[lines], self.quantities[lines], self.spent[lines])
-        return Interactions(self.item_ids, starts, *columns, self.days[orders], self.keys[orders])
+        return Interactions(self.item_ids, starts, *columns, *self._of_orders(orders))
 
     def span(self, start: int, stop: int) -> "Interactions":
         """Consecutive orders, without copying their lines."""
         starts = self.starts[start : stop + 1]
         lines = slice(starts[0], starts[-1])
         columns = (self.items[lines], self.quantities[lines], self.spent[lines])
-        orders = (self.days[start:stop], self.keys[start:stop])
+        orders = self._of_orders(slice(start, stop))
         return Interactions(self.item_ids, starts - starts[0], *columns, *orders)
+
+    def _of_orders(self, orders: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        customers = self.customers[orders] if len(self.customers) else NOBODY
+        return self.days[orders], self.keys[orders], customers
+
+    def customer(self, order: int) -> int:
+        return self.customers.item(order) if len(self.customers) else GUEST
+
+    def identified(self, identities: Identities) -> "Interactions":
+        """With each alias replaced by its customer, and the erased as guests."""
+        keys, places = np.unique(self.customers, return_inverse=True)
+        known = (identities.of_alias.get(key, key) for key in keys.tolist())
+        kept = np.array([GUEST if key in identities.erased else key for key in known], np.int64)
+        return replace(self, customers=kept[places] if kept.any() else NOBODY)
 
     def split(self, is_later: np.ndarray) -> tuple["Interactions", "Interactions"]:
         """Orders to learn from, and later ones to be judged on, both on the items of the first."""
@@ -110,6 +130,7 @@ class Interactions:
         """Equal for two logs of the same sales, however their orders and items are numbered."""
         names = np.array([crc32(item_id.encode()) for item_id in self.item_ids], np.uint64)
         orders = self.keys + (self.days * 86_400).round().astype(np.uint64)
+        orders += self.customers.view(np.uint64) if len(self.customers) else np.uint64(0)
         lines = (names[self.items] << np.uint64(32)) + self.quantities.view(np.uint32)
         lines += np.repeat(orders, self.sizes)
         # Mixed, so that moving an item from one order to another changes the sum.
@@ -129,11 +150,12 @@ class Interactions:
         return {**counts, "first_order_at": first, "last_order_at": last}
 
     def arrays(self) -> Mapping[str, np.ndarray]:
-        return {f"basket_{name}": getattr(self, name) for name in _STORED}
+        return {f"basket_{name}": getattr(self, name) for name in (*_STORED, "customers")}
 
     @classmethod
     def of_model(cls, model: Model) -> "Interactions":
-        return cls(model.item_ids, *(model.arrays[f"basket_{name}"] for name in _STORED))
+        columns = [model.arrays[f"basket_{name}"] for name in _STORED]
+        return cls(model.item_ids, *[*columns, model.arrays.get("basket_customers", NOBODY)])
 
 
 _STORED = ("starts", "items", "quantities", "spent", "days", "keys")

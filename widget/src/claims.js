@@ -7,12 +7,17 @@ const NUMBERS = { top_n: 3, top_bundles: 2, max_quantity: 1, max_bundle_size: 4 
 // The shop may turn some suggestions down, so more are asked for than are shown.
 const SPARES = 3;
 
+export const hasNote = ({ notes }, wanted) => notes.some(({ code }) => code === wanted);
+
 export function requestFor(cart, attribute, isQuoted) {
   const { shipping = {}, lines, priceFactor } = cart;
   const request = { cart: lines, price_factor: priceFactor, max_overshoot: attribute("max-overshoot") || undefined };
   for (const [field, usual] of Object.entries(NUMBERS)) request[field] = Number(attribute(field.replaceAll("_", "-")) || usual);
-  const shown = { ...request };
-  if (isQuoted) {
+  const shown = { ...request, top_picks: Number(attribute("top-picks") || 4) };
+  const wantsPicks = !attribute("top-n") && !attribute("top-bundles");
+  if (wantsPicks) Object.assign(request, { top_picks: Math.min(shown.top_picks * SPARES, 100), min_chance: attribute("min-chance") ? Number(attribute("min-chance")) : undefined });
+  request.customer_token = cart.customerToken || attribute("customer-token") || undefined;
+  if (isQuoted || wantsPicks) {
     request.top_n = Math.max(request.top_n, Math.min(request.top_n * SPARES, 10));
     request.top_bundles = Math.min(request.top_bundles * SPARES, 10);
   }
@@ -43,16 +48,23 @@ export function standingOf({ gap, subtotal, promotion }, { shipping = {} }) {
 // The reply's suggestions as titled groups of entries, each with the `items` to add.
 export async function groupsOf(reply, standing, shown, quote) {
   const lists = standing.next ? ["items", "bundles", "top_ups", "partial"] : ["items"];
-  let entries = lists.flatMap((list) => reply[list].map((entry) => ({
-    ...entry, list, items: (entry.items || [entry]).map((item) => ({ quantity: 1, ...item })),
-  })));
+  const picks = !hasNote(reply, "not_calibrated") && reply.picks;
+  let entries = (picks || lists.flatMap((list) => reply[list].map((_, index) => ({ list, index }))))
+    .filter(({ list }) => lists.includes(list))
+    .map(({ list, index }) => {
+      const entry = reply[list][index];
+      return { ...entry, list, items: (entry.items || [entry]).map((item) => ({ quantity: 1, ...item })) };
+    });
   if (quote) {
     const quotes = await quote(entries.map(({ items }) => items));
     entries = entries.flatMap((entry, at) => confirmed(entry, quotes[at], standing.next && reply.gap) || []);
   }
   const isSure = ({ items }) => !standing.next || !items.some(({ estimated }) => estimated);
+  if (picks) entries = entries.slice(0, shown.top_picks);
   const first = (list, count) => entries.filter((entry) => entry.list === list).slice(0, count);
-  const closing = [first("items", shown.top_n), first("bundles", shown.top_bundles), first("top_ups", 1)];
+  const closing = picks
+    ? [entries.filter(({ list }) => list !== "partial"), [], []]
+    : [first("items", shown.top_n), first("bundles", shown.top_bundles), first("top_ups", 1)];
   const [items, bundles, topUps] = closing.map((each) => each.filter(isSure));
   return [
     [standing.next ? "items" : "companions", items],

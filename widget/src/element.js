@@ -5,7 +5,7 @@
 import { plain } from "./adapters/plain.js";
 import { shopify } from "./adapters/shopify.js";
 import { woocommerce } from "./adapters/woocommerce.js";
-import { groupsOf, requestFor, standingOf } from "./claims.js";
+import { groupsOf, hasNote, requestFor, standingOf } from "./claims.js";
 import { json, script } from "./page.js";
 import { wordsFor } from "./text.js";
 import { View } from "./view.js";
@@ -16,8 +16,8 @@ const otherTabs = new BroadcastChannel("cartfill");
 let clickedAt = -Infinity;
 
 export class CartFill extends HTMLElement {
-  static observedAttributes = ["api", "promotion", "threshold", "locale", "currency", "text", "top-n"];
-  #cart; #adapter; #view; #connection; #isAdding; #isOutOfSight; #shown; #timer;
+  static observedAttributes = ["api", "promotion", "threshold", "locale", "currency", "text", "top-n", "customer-token", "measure"];
+  #cart; #adapter; #view; #connection; #isAdding; #isOutOfSight; #shown; #timer; #tracker;
   #latest = 0;
 
   get cart() { return this.#cart; }
@@ -30,7 +30,7 @@ export class CartFill extends HTMLElement {
       delete this.cart;
     }
     this.hidden = true;
-    this.#view ??= new View(this, (items, click) => this.#add(items, click));
+    this.#view ??= new View(this, (entry, click) => this.#add(entry, click));
     this.#adapter = (ADAPTERS[this.getAttribute("platform")] || plain)(this);
     const { signal } = (this.#connection = new AbortController());
     const recheck = () => document.hidden || this.#update();
@@ -94,8 +94,9 @@ export class CartFill extends HTMLElement {
       this.#shown = null;
       this.#view.withdraw();
       const { request, shown } = requestFor(cart, (name) => this.getAttribute(name), adapter.quote);
-      const askedAt = Date.now();
-      const [reply, wordsIn] = await Promise.all([json(`${this.api}/v1/recommendations`, request), wordsFor(this)]);
+      const askedAt = Date.now(), words = wordsFor(this), tracker = await this.#measuring();
+      request.visitor_id = tracker?.visitor(cart);
+      const [reply, wordsIn] = await Promise.all([json(`${this.api}/v1/recommendations`, request), words]);
       if (!isLatest()) return;
       const currency = cart.currency || this.getAttribute("currency")?.toUpperCase();
       if (currency && reply.currency && currency !== reply.currency) throw new Error(`the cart is in ${currency}`);
@@ -106,7 +107,8 @@ export class CartFill extends HTMLElement {
       });
       if (!isLatest()) return;
       this.#view.show(standing, groups, wordsIn(reply.currency || currency));
-      this.hidden = reply.promotion?.active === false || !(standing.earned || standing.next || groups.length);
+      tracker?.watch(request.visitor_id, reply.reply_id, this.#view.rows);
+      this.hidden = hasNote(reply, "holdout") || reply.promotion?.active === false || !(standing.earned || standing.next || groups.length);
       this.#shown = { state, until: askedAt + 1000 * Math.min(reply.promotion?.ends_in ?? Infinity, LONGEST_WAIT) };
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => this.refresh(), Math.max(this.#shown.until - Date.now(), 250));
@@ -118,17 +120,24 @@ export class CartFill extends HTMLElement {
     }
   }
 
-  async #add(items, click) {
+  // Its code is loaded only by a shop that measures.
+  #measuring() {
+    return this.hasAttribute("measure") &&
+      (this.#tracker ??= import(`${this.api}/v1/widget/measure.js`).then(({ track }) => track(this), () => null)) || null;
+  }
+
+  async #add(entry, click) {
     // The second click of a double click may land on whatever was drawn there since the first.
     const isRepeat = click.detail > 1 || (click.detail && click.timeStamp - clickedAt < DOUBLE_CLICK);
     if (isRepeat || this.#isAdding) return;
     clickedAt = click.timeStamp;
-    const adapter = this.#adapter;
+    const adapter = this.#adapter, { items } = entry;
     this.#isAdding = true;
     this.#view.showFault(false);
     this.#withdraw();
     try {
       await adapter.add(items);
+      entry.report?.("added");
       // A theme draws its own cart, so it is reloaded unless the page or the adapter takes that on.
       const isLeftToUs = adapter.redraw && this.emit("added", { items });
       const isRedrawn = isLeftToUs && this.hasAttribute("redraw") && (await adapter.redraw().catch(() => false));

@@ -11,6 +11,7 @@ export class View {
   #lists = make("div", { class: "lists" });
   #section = make("section", { part: "panel" }, this.#status, this.#bar, this.#fault, this.#lists);
   #root; #onAdd; #words;
+  rows = new Map();  // Each row's entry.
 
   constructor(host, onAdd) {
     const sheet = new CSSStyleSheet();
@@ -37,6 +38,7 @@ export class View {
 
   show({ earned, next, gap, percent }, groups, words) {
     const { say, money, reward } = (this.#words = words);
+    this.rows = new Map();
     this.#section.ariaLabel = say("label");
     this.#section.ariaBusy = false;
     this.#section.style.minHeight = "";
@@ -68,7 +70,7 @@ export class View {
     const digits = first.price?.split(".")[1]?.length ?? 0;
     const total = items.reduce((sum, item) => sum + item.price * item.quantity, 0).toFixed(digits);
     const amount = first.price && money(total);
-    const hasReason = entry.evidence && (entry.because || ["popular", "pinned"].includes(entry.evidence));
+    const hasReason = entry.evidence && (entry.because || ["popular", "pinned", "bought_before"].includes(entry.evidence));
     const notes = [
       list === "top_ups" && say("more", { quantity: first.quantity, amount }),
       hasReason && say(entry.evidence, { name: entry.because_name || entry.because }),
@@ -79,11 +81,13 @@ export class View {
     const page = safeUrl(first.choose), action = say(page ? "choose" : list === "bundles" ? "addAll" : "add");
     const common = { part: "button", class: "action", "aria-label": `${action}: ${names.join(", ")}` };
     const button = make(page ? "a" : "button", { ...common, ...(page ? { href: page } : { type: "button" }) }, action);
-    if (!page) button.onclick = (event) => this.#onAdd(items, event);
-    return make("li", {},
+    if (!page) button.onclick = (event) => this.#onAdd(entry, event);
+    const row = make("li", {},
       pictures.length && make("span", { class: "pictures" }, ...pictures),
       make("span", { class: "words" }, ...links, ...notes.map((note) => note && make("small", {}, note))),
       make("span", { class: "buy" },
         amount && make("b", {}, items.some((item) => item.estimated) ? say("estimated", { amount }) : amount), button));
+    this.rows.set(row, entry);
+    return row;
   }
 }

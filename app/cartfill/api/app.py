@@ -12,11 +12,14 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from cartfill.api import metrics
+from cartfill.api.console_routes import add_console
 from cartfill.api.faults import Fault, handle_faults
+from cartfill.api.measuring import add_event_route
 from cartfill.api.observing import Observing
 from cartfill.api.pages import add_demo_shop, add_widget
 from cartfill.api.routes import add_routes, ready
 from cartfill.api.schema import openapi
+from cartfill.api.shop_routes import add_shop_routes
 from cartfill.api.watcher import Watcher
 from cartfill.settings import Settings
 
@@ -43,6 +46,9 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
     )
     handle_faults(app)
     add_routes(app, watcher, settings)
+    add_shop_routes(app, watcher, settings)
+    add_event_route(app, watcher.recorder)
+    add_console(app, watcher, settings)
     _add_operations(app, watcher)
     add_widget(app)
     if with_demo_shop:

@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 from typing_extensions import TypedDict
 
 from cartfill.errors import CartfillError, RequestError, first_fault
+from cartfill.store.merchandising import ConflictError
 
 
 class Fault(TypedDict):
@@ -34,7 +35,7 @@ async def _handle(_: Request, error: Exception) -> Response:
         return reply
     if isinstance(error, ClientDisconnect):
         return fault_reply(400, "the body was cut short")
-    return fault_reply(503, str(error))
+    return fault_reply(409 if isinstance(error, ConflictError) else 503, str(error))
 
 
 def handle_faults(app: FastAPI) -> None:

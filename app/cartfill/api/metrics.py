@@ -24,12 +24,19 @@ REQUEST_SECONDS = Histogram(
 LOAD_FAILURES = Counter(
     "cartfill_load_failures", "Attempts to load a model or the catalog that failed", registry=_OWN
 )
+_DROPPED = Counter(
+    "cartfill_dropped", "Events and visitors that were not logged", ["kind"], registry=_OWN
+)
 _ANSWERS = Counter("cartfill_answers", "Answers, by their basis", ["basis"], registry=_OWN)
 _GAPS = Counter("cartfill_gaps", "Open gaps, by outcome", ["outcome"], registry=_OWN)
 _CART_LINES = Counter("cartfill_cart_lines", "Lines in the carts asked about", registry=_OWN)
 _UNKNOWN = Counter("cartfill_unknown_items", "Cart items that were not known", registry=_OWN)
 _BY_MODEL, _BY_FALLBACK = _ANSWERS.labels("model"), _ANSWERS.labels("fallback")
 _CLOSED, _LEFT_OPEN = _GAPS.labels("closed"), _GAPS.labels("open")
+
+
+def count_dropped(kind: str, count: int) -> None:
+    _DROPPED.labels(kind).inc(count)
 
 
 def count_answer(reply: Reply, cart_lines: int) -> None:

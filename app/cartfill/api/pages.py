@@ -16,6 +16,7 @@ from cartfill.api.watcher import Watcher
 
 WEB = Path(__file__).parents[1] / "web"
 _CACHED = {"cache-control": "public, max-age=3600"}
+_SHARED = _CACHED | {"access-control-allow-origin": "*"}
 _PRODUCTS_SHOWN = 24
 _CATEGORIES_SHOWN = 16
 _PICTURE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" width="200" height="200">
@@ -28,11 +29,15 @@ def add_widget(app: FastAPI) -> None:
     async def widget() -> Response:
         return FileResponse(WEB / "widget.js", headers=_CACHED, media_type="text/javascript")
 
+    @app.get("/v1/widget/measure.js", include_in_schema=False)
+    async def measure() -> Response:
+        return FileResponse(WEB / "measure.js", headers=_SHARED, media_type="text/javascript")
+
     @app.get("/v1/widget/text/{language}.json", include_in_schema=False)
     async def text(language: Annotated[str, PathParameter(pattern="^[a-z]{2}$")]) -> Response:
         if not (path := WEB / "text" / f"{language}.json").exists():
             raise HTTPException(404)
-        return FileResponse(path, headers=_CACHED | {"access-control-allow-origin": "*"})
+        return FileResponse(path, headers=_SHARED)
 
 
 def add_demo_shop(app: FastAPI, watcher: Watcher) -> None:

@@ -1,7 +1,7 @@
 """The routes under /v1."""
 
-import hmac
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 import orjson
 from fastapi import FastAPI, HTTPException, Query, Request, Response
@@ -10,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from cartfill.api import metrics
-from cartfill.api.faults import Fault
+from cartfill.api.bodies import FAULTS, KEYED, body_of, read_body
+from cartfill.api.keys import has_key, require_key
+from cartfill.api.measuring import answer_visitor
 from cartfill.api.watcher import Watcher
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, check_prices
 from cartfill.errors import CartfillError, RequestError
-from cartfill.recommend.answer import answer
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.schemas import CartLine, CartRequest, Reply
 from cartfill.settings import Settings
@@ -40,10 +41,14 @@ def ready(watcher: Watcher) -> LiveSnapshot:
 
 def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     limits = settings.limits
-    faults: dict[int | str, Any] = {status: {"model": Fault} for status in (413, 422, 503)}
 
     def answered(asked: CartRequest, request: Request) -> Response:
-        reply = answer(ready(watcher).snapshot, asked, request.scope["request_id"])
+        is_trusted = partial(has_key, request, settings.server.shop_key)
+        if asked.customer_id and not is_trusted():
+            detail = "customer_id needs server.shop_key; a browser sends customer_token"
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        snapshot, request_id = ready(watcher).snapshot, request.scope["request_id"]
+        reply = answer_visitor(snapshot, watcher.recorder, asked, request_id, is_trusted)
         metrics.count_answer(reply, len(asked.cart))
         return Response(orjson.dumps(reply), media_type="application/json")
 
@@ -52,8 +57,8 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     @app.post(
         "/v1/recommendations",
         response_model=Reply,
-        responses=faults,
-        openapi_extra=_body_of(CartRequest),
+        responses=FAULTS,
+        openapi_extra=body_of(CartRequest),
     )
     async def recommendations(request: Request) -> Response:
         """A cart's best companions, or the items and bundles that close its gap."""
@@ -61,7 +66,7 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
             CartRequest.model_validate_json(await read_body(request, limits.body_bytes)), request
         )
 
-    @app.get("/v1/companions", response_model=Reply, responses=faults)
+    @app.get("/v1/companions", response_model=Reply, responses=FAULTS)
     async def companions(
         request: Request,
         item_id: Annotated[str, Query(min_length=1, max_length=LONGEST_ID)],
@@ -74,43 +79,15 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
 
     @app.patch(
         "/v1/catalog",
-        responses=faults | {401: {"model": Fault}, 403: {"model": Fault}},
-        openapi_extra=_body_of(CatalogPatch) | {"security": [{"key": []}]},
+        responses=KEYED,
+        openapi_extra=body_of(CatalogPatch, is_keyed=True),
     )
     async def patch_catalog(request: Request) -> Patched:
         """Change prices, stock and details, or add items. One bad row refuses them all."""
-        _authorise(request, settings)
+        require_key(request, "server.api_key", settings.server.api_key, settings.server.shop_key)
         return await run_in_threadpool(
             _patch, watcher, await read_body(request, limits.catalog_body_bytes)
         )
-
-
-async def read_body(request: Request, limit: int) -> bytes:
-    """A body over the limit is refused before it is read, where its length is declared."""
-    body, declared = bytearray(), int(request.headers.get("content-length", 0))
-    if declared <= limit:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                break
-    if max(declared, len(body)) > limit:
-        raise HTTPException(413, f"the body is over {limit:,} bytes")
-    return bytes(body)
-
-
-def _body_of(model: type[BaseModel]) -> dict[str, Any]:
-    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
-
-
-def _authorise(request: Request, settings: Settings) -> None:
-    if settings.server.api_key is None:
-        raise HTTPException(403, "catalog updates are off until server.api_key is set")
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    expected = settings.server.api_key.get_secret_value().encode()
-    if not (hmac.compare_digest(key.encode("latin-1"), expected) and scheme.lower() == "bearer"):
-        detail = "send the key as `Authorization: Bearer KEY`"
-        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
 def _patch(watcher: Watcher, body: bytes) -> Patched:

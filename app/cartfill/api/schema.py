@@ -6,8 +6,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
-from cartfill.api.routes import CatalogPatch
-from cartfill.recommend.schemas import CartRequest
+from cartfill.api.bodies import BODIES
 from cartfill.recommend.snapshot import Snapshot
 
 
@@ -16,7 +15,7 @@ def openapi(app: FastAPI, snapshot: Snapshot | None) -> dict[str, Any]:
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )
     _, bodies = models_json_schema(
-        [(CartRequest, "validation"), (CatalogPatch, "validation")],
+        [(model, "validation") for model in sorted(BODIES, key=str)],
         ref_template="#/components/schemas/{model}",
     )
     document["components"]["schemas"] |= bodies["$defs"]
@@ -28,7 +27,7 @@ def openapi(app: FastAPI, snapshot: Snapshot | None) -> dict[str, Any]:
 
 def _add_examples(paths: dict[str, Any], snapshot: Snapshot) -> None:
     index, text = snapshot.catalog_index, snapshot.currency.text
-    on_offer = snapshot.scorer.eligible.arrays.by_sales
+    on_offer = index.sales_order[snapshot.is_eligible[index.sales_order]]
     row = on_offer[0] if len(on_offer) else 0
     item_id, price = index.items[row].item_id, int(index.prices[row])
     cart, gap = {"cart": [{"item_id": item_id}], "top_n": 3}, 2 * snapshot.median_price

@@ -8,7 +8,9 @@ from contextlib import suppress
 
 from cartfill.api import metrics
 from cartfill.errors import CartfillError
+from cartfill.recommend.explain import unmatched_in
 from cartfill.recommend.live import LiveSnapshot
+from cartfill.results.recorder import Recorder
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 
@@ -17,6 +19,8 @@ log = logging.getLogger("cartfill.serving")
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 10
 _STILL_SECONDS = 3
+_FLUSH_SECONDS = 0.5
+_PATIENCE_SECONDS = 5
 
 
 class Watcher:
@@ -25,18 +29,21 @@ class Watcher:
     def __init__(self, settings: Settings) -> None:
         self.live: LiveSnapshot | None = None
         self.store = Store.of(settings)
+        self.recorder = Recorder(self.store.activity, settings.events, metrics.count_dropped)
         self._settings = settings
         self._tried: str | None = None
         self._retry_at = 0.0
         self._settled: tuple[int, ...] | None = None
         self._stopping = threading.Event()
+        self._recording = threading.Thread(target=self._record, daemon=True)
         self._threads = [
             threading.Thread(target=self._follow, args=(step,), daemon=True)
-            for step in (self._follow_model, self._follow_catalog)
+            for step in (self._follow_model, self._follow_catalog, self._follow_shoppers)
         ]
 
     def start(self) -> None:
         """Load the model first: while this worker warms up, the others take the requests."""
+        self._recording.start()
         with suppress(CartfillError):  # The thread meets the fault again, and logs it.
             self._follow_model()
         for thread in self._threads:
@@ -45,7 +52,8 @@ class Watcher:
     def stop(self) -> None:
         self._stopping.set()
         for thread in self._threads:
-            thread.join()
+            thread.join(_PATIENCE_SECONDS)
+        self._recording.join(_PATIENCE_SECONDS)
 
     def _follow_model(self) -> None:
         # With its pointer lost, a store names its newest model, which a rollback may have rejected.
@@ -66,6 +74,8 @@ class Watcher:
         manifest = self.live.snapshot.model.manifest
         sample = " of the invented sample shop" if manifest.is_sample else ""
         log.info("Serving model %s%s", manifest.version, sample)
+        for name, problem in unmatched_in(self.live.snapshot):
+            log.warning("%s: %s", name, problem)
 
     def _follow_catalog(self) -> None:
         if not self.live:
@@ -76,6 +86,24 @@ class Watcher:
             is_still = state and time.time() - state[0] / 1e9 > _STILL_SECONDS
             self.live.refresh_catalog()
             self._settled = state if is_still else None
+
+    def _follow_shoppers(self) -> None:
+        if self.live:
+            self.live.refresh_shoppers()
+
+    def _record(self) -> None:
+        logged, is_last = None, False
+        while True:
+            try:
+                self.recorder.flush(
+                    bool((self.live.snapshot if self.live else self._settings).experiment.name)
+                )
+            except CartfillError as error:
+                if str(error) != logged:
+                    log.warning("Events are not logged: %s", logged := str(error))
+            if is_last:
+                return
+            is_last = self._stopping.wait(_FLUSH_SECONDS)
 
     def _follow(self, step: Callable[[], None]) -> None:
         logged = None

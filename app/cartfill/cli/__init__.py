@@ -8,13 +8,27 @@ from typing import Annotated
 
 import typer
 
-from cartfill.cli import catalog, embed, evaluate, inspect, models, recommend, serve, train
+from cartfill.cli import (
+    catalog,
+    customers,
+    embed,
+    evaluate,
+    inspect,
+    models,
+    recommend,
+    results,
+    serve,
+    shop,
+    train,
+)
 from cartfill.cli.printing import PrintableFormatter, printable
 from cartfill.errors import CartfillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     serve.demo,
+    shop.connect,
+    shop.sync,
     inspect.inspect,
     train.train,
     evaluate.evaluate,
@@ -22,10 +36,14 @@ for command in (
     recommend.recommend,
     train.update,
     train.nightly,
+    results.results,
+    results.thresholds,
+    shop.move_data,
     embed.embed,
 ):
     app.command()(command)
 app.add_typer(catalog.app, name="catalog")
+app.add_typer(customers.app, name="customers")
 app.add_typer(models.app, name="models")
 
 

@@ -8,6 +8,8 @@ from typer import Argument, Exit, Option, Typer
 from cartfill.cli.options import Complete, Config, Json, StoreFolder
 from cartfill.cli.printing import print_json, print_table
 from cartfill.domain.catalog_check import Platform, find_problems
+from cartfill.domain.rules import labels_of
+from cartfill.domain.spelling import Vocabulary, find_unmatched
 from cartfill.settings import load_settings
 
 if TYPE_CHECKING:
@@ -70,12 +72,19 @@ def check(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """List the items on offer that the widget could not add. Exits 1 if there are any."""
+    """List the items that the widget could not add, and the rules that match nothing. Exits 1 if any."""
     from cartfill.store.models import Store
 
-    source = Store.of(load_settings(config, store=store))
+    source = Store.of(settings := load_settings(config, store=store))
     source.current()
-    problems = list(find_problems(source.catalog.items(), platform))
+    items, settings = source.catalog.items(), source.merchandising.applied_to(settings)
+    item_ids = {item.item_id for item in items}
+    labels = {label for item in items for label in labels_of(item.categories, item.tags)}
+    known = Vocabulary(item_ids.__contains__, lambda: item_ids, labels)
+    problems = [
+        *find_problems(items, platform),
+        *find_unmatched(settings.rules, settings.promotions, known),
+    ]
     if as_json:
         print_json([{"item_id": item_id, "problem": problem} for item_id, problem in problems])
     else:

@@ -13,8 +13,9 @@ from cartfill.settings import load_settings
 
 
 def evaluate(
-    orders: options.Orders,
+    orders: options.MoreOrders = None,
     catalog: options.Catalog = None,
+    store: options.StoreFolder = None,
     config: options.Config = None,
     threshold: Annotated[str | None, Option(help="Also measure how often this is reached.")] = None,
     max_quantity: options.MaxQuantity = None,
@@ -38,8 +39,9 @@ def evaluate(
         CartRequest.model_validate({"cart": [], **fields})
     except ValidationError as error:
         raise first_fault(error) from None
-    inputs = read_inputs(orders, catalog, settings)
-    items = inputs.items_after(None)
+    source = options.open_store(config, store)[0] if store or not orders else None
+    inputs = read_inputs(orders or [], catalog, settings, store=source)
+    items = inputs.items_after(source)
     closing = fields if threshold else None
     result = trial.evaluate(inputs.orders.history, items, inputs.currency, settings, closing)
     if html:
@@ -52,7 +54,8 @@ def evaluate(
 
 def _print_result(result: dict[str, Any]) -> None:
     from cartfill_training.evaluation.metrics import METRICS
-    from cartfill_training.evaluation.report import GROUPS
+    from cartfill_training.evaluation.report import GROUPS, PICKS
+    from cartfill_training.evaluation.slices import SLICES
 
     def shown(found: dict[str, float] | None) -> str:
         return "{value:.3f} ({low:.3f}-{high:.3f})".format(**found) if found else "-"
@@ -62,9 +65,19 @@ def _print_result(result: dict[str, Any]) -> None:
         f"Trained on {trained['orders']:,} orders; asked about {tested['carts']:,} carts from later ones."
     )
     print(result["verdict"], *result["notes"], "In brackets: 95% intervals.\n", sep="\n")
-    for group, title in GROUPS.items():
-        rows = [(name, *map(shown, row.values())) for name, row in result["scores"][group].items()]
-        print_table(title, ["Method", *METRICS.values()], rows)
+    for group, scores in result["scores"].items():
+        rows = [(name, *map(shown, row.values())) for name, row in scores.items()]
+        print_table(GROUPS[group], ["Method", *METRICS.values()], rows)
+    if picks := result["picks"]:
+        print_table("Bought whole", ["", ""], [(PICKS[key], shown(picks[key])) for key in PICKS])
+        bands = (band.values() for band in picks["calibration"])
+        print_table("The first pick's chance", ["Stated", "Really bought"], bands)
+    rows = [(SLICES[key], *map(shown, it["ndcg"].values())) for key, it in result["slices"].items()]
+    print_table("NDCG where there is little to count", ["", *result["scores"]["all"]], rows)
+    rows = [(name, *found.values()) for name, found in result["sources"].items()]
+    print_table("Right answers among the candidates", ["Source", "Recall", "Only here"], rows)
+    header = ["rules.margin_weight", "Bought, of three", "Their margin"]
+    print_table("Weighting by margin, for each cart", header, map(dict.values, result["margin"]))
     if closing := result["closing"]:
         facts = [
             ("partial carts under it", closing["carts"]),
@@ -74,7 +87,7 @@ def _print_result(result: dict[str, Any]) -> None:
             ("median overshoot", closing["median_overshoot"]),
             ("90th percentile of overshoot", closing["p90_overshoot"]),
         ]
-        print_table(f"Reaching {closing['threshold']}", ["", ""], facts)
+        print_table(f"Reaching {closing['threshold']} {result['currency'] or ''}", ["", ""], facts)
     examples = [
         (
             "; ".join(example["cart"]),

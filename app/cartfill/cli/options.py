@@ -1,14 +1,22 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from cartfill.errors import CartfillError
+from cartfill.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from cartfill.store.models import Store
 
 Orders = Annotated[
     list[str], Argument(help="Order files, folders, patterns, a database URL, or `sql`.")
+]
+MoreOrders = Annotated[
+    list[str] | None,
+    Argument(help="Order files, folders, patterns, a database URL or `sql`, beside the order log."),
 ]
 Catalog = Annotated[
     Path | None, Option(help="A catalog file. Without one, it is derived from the orders.")
@@ -36,3 +44,13 @@ def check_writable(*paths: Path | None) -> None:
     for path in filter(None, paths):
         if not path.parent.is_dir() or path.is_dir():
             raise CartfillError(f"cannot write {path}: it must be a file in an existing folder")
+
+
+def open_store(config: Path | None, folder: Path | None) -> tuple["Store", Settings]:
+    """A mistyped folder must not pass for an empty store."""
+    from cartfill.store.models import Store
+
+    settings = load_settings(config, store=folder)
+    if not (settings.database_url or settings.store.is_dir()):
+        raise CartfillError(f"there is no store {settings.store}; name it with --store")
+    return Store.of(settings), settings

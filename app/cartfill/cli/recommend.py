@@ -1,7 +1,7 @@
 """`cartfill recommend`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +11,8 @@ from cartfill.settings import load_settings
 
 if TYPE_CHECKING:
     from cartfill.recommend.schemas import Reply, Suggestion
+
+_PICKS = 5
 
 
 def recommend(
@@ -22,21 +24,32 @@ def recommend(
     top_n: Annotated[int, Option(help="The most items to list.")] = 10,
     max_quantity: MaxQuantity = None,
     max_bundle_size: MaxBundleSize = None,
+    customer: Annotated[str | None, Option(help="The shopper's id.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Say why each is suggested.")] = False,
+    why_not: Annotated[list[str] | None, Option(help="Also explain this item.")] = None,
     store: StoreFolder = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Suggest items and bundles for a cart."""
     settings = load_settings(config, store=store)
-    from cartfill.recommend.recommender import Recommender
+    from cartfill.recommend.explain import explain as explained
+    from cartfill.recommend.live import LiveSnapshot
+    from cartfill.recommend.recommender import request_of
+    from cartfill.store.models import Store
 
     fields = given(gap=gap, threshold=threshold, promotion=promotion, max_overshoot=max_overshoot)
     fields |= given(top_n=top_n, max_quantity=max_quantity, max_bundle_size=max_bundle_size)
-    reply = Recommender(settings=settings).recommend(items or [], **fields)
+    fields |= given(customer_id=customer, top_picks=min(max(top_n, 0), _PICKS))
+    request, explain = request_of(items or [], fields), explain or bool(why_not)
+    found = explained(LiveSnapshot(Store.of(settings), settings).snapshot, request, why_not or ())
     if as_json:
-        print_json(reply)
-    else:
-        _print_reply(reply)
+        return print_json(found if explain else found["reply"])
+    _print_reply(found["reply"])
+    reasons = [*found["suggested"], *found["asked"]] if explain else []
+    return print_table(
+        "Why", ["Item", "Name", ""], [(it["item_id"], it["name"], it["message"]) for it in reasons]
+    )
 
 
 def _print_reply(reply: "Reply") -> None:
@@ -46,6 +59,17 @@ def _print_reply(reply: "Reply") -> None:
     def why(item: "Suggestion") -> str:
         return ": ".join(filter(None, [item["evidence"], item["because_name"] or item["because"]]))
 
+    lists: Any = reply
+    picked = [(lists[pick["list"]][pick["index"]], pick["chance"]) for pick in reply["picks"]]
+    picks = [
+        (
+            " + ".join(map(label, it.get("items", [it]))),
+            it.get("total") or it["price"],
+            f"{chance:.1%}",
+        )
+        for it, chance in picked
+    ]
+    print_table("Picks", ["Items", "Total", "Chance"], picks)
     title = f"Closes the gap of {reply['gap']}" if reply["max_overshoot"] else "Companions"
     for heading, items in ((title, reply["items"]), ("Narrows the gap", reply["partial"])):
         rows = [(item["item_id"], item["name"], item["price"], why(item)) for item in items]

@@ -2,11 +2,14 @@
 
 import sys
 from pathlib import Path
+from secrets import token_urlsafe
 from typing import Annotated
 
+from pydantic import SecretStr
 from typer import Option
 
 from cartfill.cli.options import Config, Host, Port, StoreFolder
+from cartfill.errors import CartfillError
 from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings, load_settings
 
@@ -36,13 +39,23 @@ def demo(
     port: Port = None,
     host: Host = None,
     store: Annotated[Path | None, Option(help="Browse this store in place of the sample.")] = None,
+    simulate: Annotated[
+        bool, Option("--simulate", help="Fill the results with simulated visitors.")
+    ] = False,
     config: Config = None,
 ) -> None:
     """Train on the sample shop, and serve the API and a demo shop."""
     from cartfill.api import server
     from cartfill.store.models import Store
 
+    if store and simulate:
+        raise CartfillError("simulated visitors do not belong in your store; leave out --store")
     settings = load_settings(config, server={"host": host, "port": port})
+    # A password of the owner's is never printed.
+    password = "" if settings.console.password else token_urlsafe(16)
+    if password:
+        console = settings.console.model_copy(update={"password": SecretStr(password)})
+        settings = settings.model_copy(update={"console": console})
     with server.bind(settings.server) as listener, scratch_folder() as folder:
         settings = settings.model_copy(
             update={"store": store} if store else {"store": folder, "database_url": None}
@@ -54,8 +67,15 @@ def demo(
         _check_store(settings)
         settings = _with_promotion(settings)
         address = f"http://{settings.server.host}:{listener.getsockname()[1]}"
+        if simulate:
+            from cartfill.results import simulation
+
+            settings = simulation.simulate(Store.of(settings), settings)
         print(
-            f"The demo shop is at {address}/ and the API's docs at {address}/docs", file=sys.stderr
+            f"The demo shop is at {address}/ and the API's docs at {address}/docs",
+            f"The console is at {address}/admin/login#{password}",
+            sep="\n",
+            file=sys.stderr,
         )
         server.serve(settings, listener, with_demo_shop=True)
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from cartfill.cli.options import Catalog, Complete, Config, Orders, StoreFolder
+from cartfill.cli.options import Catalog, Complete, Config, MoreOrders, StoreFolder
 from cartfill.settings import load_settings
 
 
 def train(
-    orders: Orders,
+    orders: MoreOrders = None,
     catalog: Catalog = None,
     store: StoreFolder = None,
     config: Config = None,
@@ -21,12 +21,12 @@ def train(
     settings = load_settings(config, store=store)
     from cartfill_training.jobs import pipeline
 
-    version = pipeline.train(orders, catalog, settings=settings, complete=complete)
+    version = pipeline.train(orders or [], catalog, settings=settings, complete=complete)
     print(f"Published {version} in {settings.store}")
 
 
 def update(
-    orders: Orders,
+    orders: MoreOrders = None,
     store: StoreFolder = None,
     config: Config = None,
     force: Annotated[
@@ -37,7 +37,7 @@ def update(
     settings = load_settings(config, store=store)
     from cartfill_training.jobs import pipeline
 
-    version, added = pipeline.update(orders, settings, force)
+    version, added = pipeline.update(orders or [], settings, force)
     if version:
         print(f"Published {version} in {settings.store}; new items: {added:,}")
     else:
@@ -45,7 +45,7 @@ def update(
 
 
 def nightly(
-    orders: Orders,
+    orders: MoreOrders = None,
     catalog: Catalog = None,
     store: StoreFolder = None,
     config: Config = None,
@@ -65,6 +65,7 @@ def nightly(
         config, store=store, nightly={"schedule": schedule, "timezone": timezone}
     )
     from cartfill.store.models import Store
+    from cartfill_training.jobs.daytime import Daytime
     from cartfill_training.jobs.reports import EXIT_CODES
     from cartfill_training.jobs.retraining import RetrainingJob
     from cartfill_training.jobs.schedule import Schedule
@@ -77,7 +78,7 @@ def nightly(
         return EXIT_CODES[report.outcome]
 
     night, target = (
-        RetrainingJob(orders, catalog, settings, force, complete, sample_if_empty),
+        RetrainingJob(orders or [], catalog, settings, force, complete, sample_if_empty),
         Store.of(settings),
     )
     if not settings.nightly.schedule:
@@ -85,4 +86,5 @@ def nightly(
     timetable = Schedule(settings.nightly.schedule, settings.nightly.timezone)
     if force or not target.pointer() or target.holds_sample():
         run(night)
-    timetable.run(lambda: run(replace(night, force=False)))
+    night = replace(night, force=False)
+    timetable.run(lambda: run(night), Daytime(settings, lambda: run(night)).tick)

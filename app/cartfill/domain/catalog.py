@@ -1,6 +1,6 @@
 """What the shop sells."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Annotated, NamedTuple
 
@@ -14,6 +14,12 @@ LONGEST_TEXT = 2000
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_ID)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_TEXT)]
 Texts = Annotated[list[Text], Field(max_length=5000, fail_fast=True)]
+WITHDRAWALS = {
+    "gone": "It is no longer in the shop's catalog.",
+    "sold_out": "It is sold out, or hidden in the shop.",
+    "retired": "It has stopped selling, so it was retired.",
+    "unlisted": "It was sold once, but the catalog does not list it.",
+}
 
 
 class Item(NamedTuple):
@@ -35,6 +41,8 @@ class Item(NamedTuple):
     cost: Decimal | None = None
     needs_choice: bool = False
     max_quantity: int = 0
+    withdrawal: str | None = None
+    """Why it is not available: a key of `WITHDRAWALS`."""
 
     @property
     def variant_ids(self) -> tuple[str, ...]:
@@ -76,6 +84,18 @@ class ItemUpdate(BaseModel):
     """The most units that a cart may hold. 0 for no limit."""
 
 
+class Product(NamedTuple):
+    """A product's state, from the shop's API or a webhook."""
+
+    product_id: str
+    changed_at: float
+    """By the shop's clock. An earlier state never replaces a later one."""
+    variants: Sequence[ItemUpdate] = ()
+    is_whole: bool = True
+    """It has no other variants."""
+    name: str | None = None
+
+
 class DerivedItem(NamedTuple):
     """What the orders tell about an item."""
 
@@ -84,6 +104,19 @@ class DerivedItem(NamedTuple):
     name: str | None
     category: str | None
     retired: bool
+
+
+def merged(variants: Sequence[ItemUpdate], product_name: str | None) -> ItemUpdate:
+    """One item for variants that share an id. The shopper chooses, and none costs less than this."""
+    on_offer = [variant for variant in variants if variant.in_stock is not False] or variants
+    cheapest = min(on_offer, key=lambda variant: variant.price or Decimal("Infinity"))
+    others = {variant.variant_id for variant in variants} - {cheapest.variant_id}
+    changes = {
+        "name": product_name or cheapest.name,
+        "other_variant_ids": sorted(filter(None, others)),
+        "needs_choice": True,
+    }
+    return cheapest.model_copy(update=changes)
 
 
 def web_address(url: str | None) -> str | None:

@@ -1,15 +1,16 @@
 """Promotions: which items count, for how much, and what a total earns."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Amount, Currency
+from cartfill.domain.rules import Dated, Scope
 from cartfill.domain.section import Section
 from cartfill.errors import CartfillError
 
@@ -26,21 +27,29 @@ PositiveAmount = Annotated[Amount, AfterValidator(_positive)]
 class _Scoped(Section):
     categories: frozenset[str] = frozenset()
     items: frozenset[str] = frozenset()
+    tags: frozenset[str] = frozenset()
     exclude_categories: frozenset[str] = frozenset()
     exclude_items: frozenset[str] = frozenset()
+    exclude_tags: frozenset[str] = frozenset()
+
+    @cached_property
+    def scopes(self) -> tuple[Scope, Scope]:
+        """What is included, which is everything if it is empty, and what is left out."""
+        return (
+            Scope.of(self.items, self.categories, self.tags),
+            Scope.of(self.exclude_items, self.exclude_categories, self.exclude_tags),
+        )
 
     def covers(self, item: Item) -> bool:
-        categories = item.categories
-        if item.item_id in self.exclude_items or not self.exclude_categories.isdisjoint(categories):
-            return False
-        everything = not (self.items or self.categories)
-        return (
-            everything or item.item_id in self.items or not self.categories.isdisjoint(categories)
-        )
+        included, excluded = self.scopes
+        return (not included or included.holds(item)) and not (excluded and excluded.holds(item))
 
 
 class Discount(_Scoped):
     percent: Annotated[Decimal, Field(gt=0, le=100)]
+
+    def of(self, price: int) -> int:
+        return int((price * (100 - self.percent) / 100).to_integral_value(ROUND_HALF_UP))
 
 
 class Tier(Section):
@@ -72,15 +81,13 @@ _KEYS_OF_KIND = {
 }
 
 
-class Promotion(_Scoped):
+class Promotion(_Scoped, Dated):
     kind: Literal["free_shipping", "tiers", "repeating"]
     threshold: PositiveAmount | None = None
     save: PositiveAmount | None = None
     cap: PositiveAmount | None = None
     label: str | None = None
     tiers: tuple[Tier, ...] = ()
-    starts_at: AwareDatetime | None = None
-    ends_at: AwareDatetime | None = None
     discounts: tuple[Discount, ...] = ()
     counts: Literal["discounted", "full"] = "discounted"
 
@@ -102,8 +109,6 @@ class Promotion(_Scoped):
         steps: tuple[Tier | Self, ...] = (self,) if self.kind == "repeating" else self.tiers
         if any((step.save or 0) > (step.threshold or 0) for step in steps):
             raise ValueError("`save` must not be more than its `threshold`")
-        if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
-            raise ValueError("`ends_at` must come after `starts_at`")
         return self
 
     def check_amounts(self, currency: Currency) -> None:
@@ -112,16 +117,16 @@ class Promotion(_Scoped):
         for amount in filter(None, [self.threshold, self.save, self.cap, *in_tiers]):
             currency.exact(amount)
 
-    def is_active(self, now: datetime) -> bool:
-        has_started = self.starts_at is None or self.starts_at <= now
-        return has_started and (self.ends_at is None or now < self.ends_at)
+    @property
+    def is_scoped(self) -> bool:
+        """Whether any item counts for other than its price."""
+        return any(self.scopes) or bool(self.discounts and self.counts == "discounted")
 
     def pays(self, item: Item, price: int) -> int:
         """A unit's price after the first discount that covers it, rounded half up."""
         for discount in self.discounts:
             if discount.covers(item):
-                discounted = price * (100 - discount.percent) / 100
-                return int(discounted.to_integral_value(ROUND_HALF_UP))
+                return discount.of(price)
         return price
 
     def counts_as(self, item: Item, price: int) -> int:

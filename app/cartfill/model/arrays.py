@@ -88,14 +88,43 @@ class PriceOrder(NamedTuple):
     """The rotation before product codes. Empty for a flat index."""
 
 
-GROUPS = (Tables, CartEncoder, Trees, PriceOrder)
+class Shoppers(NamedTuple):
+    """Customers are keyed hashes, in rising order. All are empty while shopper history is off."""
+
+    shopper_keys: np.ndarray = np.empty(0, np.int64)
+    shopper_starts: np.ndarray = np.zeros(1, np.int64)
+    shopper_baskets: np.ndarray = np.empty(0, np.int32)
+    """A shopper's orders, newest first."""
+    alias_keys: np.ndarray = np.empty(0, np.int64)
+    alias_customers: np.ndarray = np.empty(0, np.int64)
+    peer_starts: np.ndarray = np.zeros(1, np.int64)
+    peer_items: np.ndarray = np.empty(0, np.int32)
+    peer_shares: np.ndarray = np.empty(0, np.float32)
+    """What like shoppers buy."""
+    rebuy_rates: np.ndarray = np.empty(0, np.float32)
+    """For each item, the share of its buyers' later orders that hold it again."""
+
+
+class Calibration(NamedTuple):
+    """From the ranker's scores to true chances."""
+
+    chance_weights: np.ndarray = np.array([1, 0, 0, 0, 0], np.float32)
+    chain_weights: np.ndarray = np.array([1, 0.7, 0.5, 0, 0, 0.3, 0], np.float32)
+    usual_chance: np.ndarray = np.zeros(1, np.float32)
+    """That of a cart's best filler. 0 in a model that was not calibrated."""
+
+
+FOR_SHOPPERS = "shopper_"
+"""The prefix of the trees and the calibration that serve known shoppers."""
+
+GROUPS = (Tables, CartEncoder, Trees, PriceOrder, Shoppers, Calibration)
 Group = TypeVar("Group", bound=NamedTuple)
 
 
-def gather(group: type[Group], arrays: Mapping[str, np.ndarray]) -> Group:
-    """Raises KeyError for a missing array that has no default."""
+def gather(group: type[Group], arrays: Mapping[str, np.ndarray], prefix: str = "") -> Group:
+    """Raises KeyError for a missing array that has no default. One with the prefix comes first."""
     found = {**group._field_defaults, **arrays}
-    return group._make(frozen(found[name]) for name in group._fields)
+    return group._make(frozen(found.get(prefix + name, found[name])) for name in group._fields)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

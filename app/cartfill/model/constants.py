@@ -33,6 +33,11 @@ class Constants(NamedTuple):
     id_offset: float = 3.0
     baseline_scale: float = 0.8
     baseline_shift: float = -1.5
+    # What a known shopper's history adds to the baseline score.
+    usual_rebuy_rate: float = 0.02
+    """An item that is bought again less often loses score with those who have it."""
+    habit_weight: float = 2.0
+    peer_weight: float = 1.0
 
 
 FOR_NEW_MODELS = Constants()

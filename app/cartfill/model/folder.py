@@ -46,6 +46,10 @@ class Manifest(BaseModel):
     """Of an update: when the model that it extends was trained."""
     reading: dict[str, str] = Field(default_factory=dict)
     """How the orders were read: a digest of the settings, and the conventions that they proved."""
+    customer_secret: str | None = None
+    """The fingerprint of the secret that its customers are hashed with."""
+    log_position: int = 0
+    """How much of the order log it has read."""
     checksums: dict[str, str] = Field(default_factory=dict)
 
 
@@ -60,12 +64,12 @@ class Model:
         self._require_known(self.manifest.constants, Constants._fields, "constant")
         return Constants(**self.manifest.constants)
 
-    def trees(self, features: Sequence[str]) -> Trees:
+    def trees(self, features: Sequence[str], prefix: str = "") -> Trees:
         """The trees, renumbered to test rows of `features`.
 
         They read raw addresses, so a wrong shape or number here would be a read out of bounds.
         """
-        names, trees = self.manifest.features, gather(Trees, self.arrays)
+        names, trees = self.manifest.features, gather(Trees, self.arrays, prefix)
         self._require_known(names, features, "ranker feature")
         count, tested = len(trees.tree_leaves), trees.tree_features
         nodes = (count, LEAVES - 1)

@@ -1,5 +1,7 @@
 """The eligible items: what may be suggested, and at which price."""
 
+from bisect import bisect_left
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +22,14 @@ class EligibleArrays(NamedTuple):
     factors: np.ndarray
     """The factor on a row's score: its cold-start discount, times any boost."""
     by_sales: np.ndarray
-    """Eligible rows, best sellers first."""
+    """All rows, best sellers first."""
     favoured: np.ndarray
-    """Eligible rows to consider for every cart: cold-start items with a proxy, and boosted ones."""
+    """Rows to consider for every cart: cold-start items with a proxy, and boosted ones."""
 
 
 class EligibleItems:
+    """All but `is_eligible` is worked out regardless of stock, so that a sell-out costs little."""
+
     def __init__(
         self,
         prices: np.ndarray,
@@ -34,17 +38,22 @@ class EligibleItems:
         proxies: np.ndarray,
         factors: np.ndarray,
     ) -> None:
-        by_sales = sales_order[is_eligible[sales_order]]
         is_favoured = (proxies != np.arange(len(proxies))) | (factors > 1)
-        favoured = np.flatnonzero(is_favoured & is_eligible & (proxies >= 0))
-        arrays = (prices, is_eligible, proxies, factors, by_sales, favoured)
+        favoured = np.flatnonzero(is_favoured & (proxies >= 0) & (factors > 0))
+        arrays = (prices, is_eligible, proxies, factors, sales_order, favoured)
         self.arrays = EligibleArrays(*map(frozen, arrays))
         self.sales_rank = np.empty_like(sales_order)
         self.sales_rank[sales_order] = np.arange(len(sales_order))
-        self.by_price = by_sales[np.argsort(prices[by_sales], kind="stable")]
-        self.sorted_prices = prices[self.by_price]
+        self.by_price = sales_order[np.argsort(prices[sales_order], kind="stable")]
+
+    def with_stock(self, is_eligible: np.ndarray) -> "EligibleItems":
+        eligible = copy(self)
+        eligible.arrays = self.arrays._replace(is_eligible=is_eligible)
+        return eligible
 
     def within(self, low: int, high: int) -> np.ndarray:
         """The eligible rows in a price range, cheapest first."""
-        prices = self.sorted_prices
-        return self.by_price[prices.searchsorted(low) : prices.searchsorted(high + 1)]
+        price_of = self.arrays.prices.item
+        start, stop = (bisect_left(self.by_price, end, key=price_of) for end in (low, high + 1))
+        rows = self.by_price[start:stop]
+        return rows[self.arrays.is_eligible[rows]]

@@ -1,14 +1,21 @@
 """Keeping a snapshot in step with a store."""
 
+import logging
 import mmap
 import threading
+from contextlib import suppress
 
+from cartfill.domain.customers import GUEST
+from cartfill.errors import CartfillError
 from cartfill.recommend.answer import answer
 from cartfill.recommend.schemas import CartLine, CartRequest
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill.store.catalog import Position
+from cartfill.store.database import NoDatabaseError
 from cartfill.store.models import Store
+
+log = logging.getLogger("cartfill.serving")
 
 
 class LiveSnapshot:
@@ -19,7 +26,7 @@ class LiveSnapshot:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._replacing = threading.Lock()
+        self._replacing, self._following = threading.Lock(), threading.Lock()
         store.open_usable(self.load_model)
 
     @property
@@ -30,14 +37,33 @@ class LiveSnapshot:
         with self._replacing:
             self._catch_up(self.snapshot, self._position)
 
+    def refresh_shoppers(self) -> None:
+        """Take up erasures, and shoppers' new orders."""
+        self._follow_shoppers(self.snapshot)
+
     def load_model(self, version: str) -> None:
         model = self._store.load(version)
         position, items, _ = self._store.catalog.changes(None)
-        snapshot = Snapshot(model, self._settings, items)
+        snapshot = Snapshot(model, self._store.merchandising.applied_to(self._settings), items)
+        # The catalog index holds the ids too, in a fifth of the memory.
+        model.item_ids = []
+        del items
         _warm(snapshot)
+        with suppress(CartfillError):  # Until they can be read, everyone is a guest.
+            self._follow_shoppers(snapshot)
         with self._replacing:
             # The catalog may have moved on while the model was loading.
             self._catch_up(snapshot, position)
+
+    def _follow_shoppers(self, snapshot: Snapshot) -> None:
+        if not self._store.customers.secret:
+            return
+        with self._following:
+            shoppers, before = snapshot.shoppers, snapshot.shoppers.fault
+            with suppress(NoDatabaseError), self._store.activity.reading() as (connection, _):
+                shoppers.follow(connection)
+            if shoppers.fault and shoppers.fault != before:
+                log.error("Everyone is a guest: %s", shoppers.fault)
 
     def _catch_up(self, snapshot: Snapshot, since: Position) -> None:
         position, items, is_whole = self._store.catalog.changes(since)
@@ -45,6 +71,9 @@ class LiveSnapshot:
             snapshot = snapshot.with_catalog(items)
         elif items:
             snapshot = snapshot.with_items(items)
+        settings = self._store.merchandising.applied_to(self._settings)
+        if settings != snapshot.settings:
+            snapshot = snapshot.with_merchandising(settings)
         self.snapshot, self._position = snapshot, position
 
 
@@ -58,3 +87,4 @@ def _warm(snapshot: Snapshot) -> None:
         cart = [CartLine(item_id=index.items[row].item_id)]
         answer(snapshot, CartRequest(cart=cart))
         answer(snapshot, CartRequest.model_validate({"cart": cart, "gap": gap}))
+    snapshot.shoppers.lookup.history(GUEST, 0)

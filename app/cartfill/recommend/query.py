@@ -1,13 +1,17 @@
 """A request, resolved against a snapshot. Every later stage reads this."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
 from cartfill.domain.catalog import Item
+from cartfill.recommend.history import History
 from cartfill.recommend.retrieval import quotas
 from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.scorer import Scorer
+from cartfill.recommend.scorer import NO_ROWS, Scored, Scorer
+from cartfill.recommend.selection.merchandising import CartRule
 from cartfill.recommend.selection.spend_target import (
     Line,
     SpendTarget,
@@ -31,27 +35,56 @@ class Query:
     cart_rows: np.ndarray
     cart: np.ndarray
     """The trained items that stand for `cart_rows`."""
-    excluded: set[int]
+    excluded: np.ndarray
+    """By the request, or by a rule for this cart."""
     barred: np.ndarray
     """What must not be suggested: the cart, its variants where a rule says so, and `excluded`."""
     windows: list[quotas.Window]
     """Where candidates come from. The first is that of the reply's `items`."""
-    pins: list[int]
+    rules: Sequence[CartRule]
+    """Those that depend on the cart or the time, and hold."""
+    history: History
+    guest_note: str | None
+    """Why a named shopper was taken for a guest."""
+    pins: Sequence[int] = ()
+    nominated: Sequence[int] = ()
+    """Boosted for this cart, and so scored whatever the sources find."""
+
+    def score(self, windows: Sequence[quotas.Window], forced: Sequence[int]) -> Scored:
+        rows = np.array(forced, np.int64) if forced else NO_ROWS
+        scored = self.scorer.score(self.cart, windows, self.barred, rows, self.history)
+        for _, rule, marks, *_ in self.rules:
+            if rule.action == "boost":
+                scored.scores[marks[scored.rows]] *= rule.factor
+                scored.chances[marks[scored.rows]] *= rule.factor
+        return scored
+
+    def boost_of(self, row: int) -> float:
+        """Of the rules for this cart."""
+        return prod(
+            it.rule.factor for it in self.rules if it.rule.action == "boost" and it.marks[row]
+        )
 
 
-def make_query(snapshot: Snapshot, request: CartRequest) -> Query:
+def make_query(snapshot: Snapshot, request: CartRequest, history: History | None = None) -> Query:
+    """`history` stands in for that of the request's shopper."""
     request.check_limits(snapshot.limits)
     index, lines = snapshot.catalog_index, _read_cart(request, snapshot)
     target = find_spend_target(request, lines, snapshot)
-    scorers = snapshot.promotion_scorers
-    scorer = scorers[request.promotion or ""] if target.promotion else snapshot.scorer
+    scorer = snapshot.scorer_for(request.promotion or "") if target.promotion else snapshot.scorer
 
-    known = list(dict.fromkeys(line.row for line in lines if line.row >= 0))
-    excluded = {index.row_of[name] for name in request.exclude if name in index.row_of}
-    barred = [*known, *excluded, *snapshot.diversity.variants_of(known)]
-    cart_rows = np.array(known[-_LINES_SCORED:], np.int64)
-    proxies = dict.fromkeys(index.proxies[cart_rows].tolist())
-    cart = np.array([proxy for proxy in proxies if proxy >= 0], np.int64)
+    known = list({line.row: None for line in lines if line.row >= 0})
+    cart = cart_rows = barred = np.array(known, np.int64)
+    if len(known) > _LINES_SCORED or max(known, default=0) >= index.trained:
+        cart_rows = cart_rows[-_LINES_SCORED:]
+        proxies = dict.fromkeys(index.proxies[cart_rows].tolist())
+        cart = np.array([proxy for proxy in proxies if proxy >= 0], np.int64)
+    rules, excluded = snapshot.rule_book.holding(known), NO_ROWS
+    if rules or request.exclude:
+        blocked = (it.rows for it in rules if it.rule.action == "block")
+        excluded = np.concatenate([index.rows(request.exclude), *blocked])
+    if (variants := snapshot.diversity.variants_of(known)) or len(excluded):
+        barred = np.concatenate([barred, np.array(variants, np.int64), excluded])
 
     gap, room = target.window()
     if gap:
@@ -62,18 +95,31 @@ def make_query(snapshot: Snapshot, request: CartRequest) -> Query:
         ]
     else:
         windows = [quotas.companions(request.top_n)]
-    (low, high, _), prices = windows[0], scorer.eligible.arrays.prices
-    pins = [row for row in snapshot.pins if low <= prices[row] <= high and row not in barred]
-    barred_rows = np.array(barred, np.int64)
-    return Query(
-        request, lines, target, scorer, cart_rows, cart, excluded, barred_rows, windows, pins
+    shopper = (history, None) if history else snapshot.shoppers.history(request, index)
+    query = Query(
+        request, lines, target, scorer, cart_rows, cart, excluded, barred, windows, rules, *shopper
     )
+    if rules:
+        query.pins = _leaders(query, "pin", windows[0].low, windows[0].high)
+        boosted = _leaders(query, "boost", 1 if gap else windows[0].low, windows[0].high)
+        query.nominated = [row for row in boosted if row not in query.pins]
+    return query
+
+
+def _leaders(query: Query, action: str, low: int, high: int) -> list[int]:
+    prices, is_eligible, *_ = query.scorer.eligible.arrays
+    found = []
+    for rule in query.rules:
+        if rule.rule.action == action:
+            fits = (low <= prices[rule.rows]) & (prices[rule.rows] <= high) & is_eligible[rule.rows]
+            found += rule.leaders(fits & ~np.isin(rule.rows, query.barred))
+    return list(dict.fromkeys(found))
 
 
 def _read_cart(request: CartRequest, snapshot: Snapshot) -> list[Line]:
     index, lines = snapshot.catalog_index, []
     for place, line in enumerate(request.cart):
-        row = index.row_of_variant.get(line.variant_id or "", index.row_of.get(line.item_id, -1))
+        row = index.row(line.item_id, line.variant_id)
         total = None
         if line.total is not None:
             total = minor_units(line.total, f"cart.{place}.total", snapshot.currency)

@@ -28,22 +28,26 @@ class Recommender:
 
     def recommend(self, cart: Iterable[str | Mapping[str, Any]], **fields: Any) -> Reply:
         """Takes the fields of `POST /v1/recommendations`. A cart line may be just an id."""
-        cart = [cart] if isinstance(cart, str) else cart
-        lines = [{"item_id": line} if isinstance(line, str) else line for line in cart]
-        try:
-            request = CartRequest.model_validate({"cart": lines, **fields})
-        except ValidationError as error:
-            raise first_fault(error) from None
-        return answer(self._live.snapshot, request)
+        return answer(self._live.snapshot, request_of(cart, fields))
 
     def companions(self, item_id: str, top_n: int = 10) -> Reply:
         return self.recommend([item_id], top_n=top_n)
 
     def refresh(self) -> None:
-        """Take up changes to the catalog, and a newly published model.
+        """Take up changes to the catalog, erasures, shoppers' new orders, and a newly published model.
 
         Raises CartfillError on a model that cannot be used, and keeps answering from the old one.
         """
         self._live.refresh_catalog()
+        self._live.refresh_shoppers()
         if (version := self._store.current().version) != self.model_version:
             self._live.load_model(version)
+
+
+def request_of(cart: Iterable[str | Mapping[str, Any]], fields: Mapping[str, Any]) -> CartRequest:
+    cart = [cart] if isinstance(cart, str) else cart
+    lines = [{"item_id": line} if isinstance(line, str) else line for line in cart]
+    try:
+        return CartRequest.model_validate({"cart": lines, **fields})
+    except ValidationError as error:
+        raise first_fault(error) from None

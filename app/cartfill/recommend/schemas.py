@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from cartfill.domain.catalog import ItemId
 from cartfill.domain.money import Amount
+from cartfill.domain.orders import VisitorId
 from cartfill.errors import RequestError
 from cartfill.settings.serving import LimitSettings
 
@@ -51,6 +52,16 @@ class CartRequest(_Strict):
     """The most units in a bundle."""
     max_quantity: Annotated[int, Field(ge=1, le=LARGEST_BUNDLE)] = 1
     """The most units of one item in a bundle."""
+    top_picks: Annotated[int, Field(ge=0, le=100)] = 0
+    """The most entries in `picks`, one list across all kinds of suggestion."""
+    min_chance: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Less likely entries are not picked. Unset: a floor that suits the shop."""
+    customer_id: ItemId | None = None
+    """Who is asking. Over HTTP it needs the shop key."""
+    customer_token: Annotated[str, Field(max_length=400)] | None = None
+    """Who is asking, as signed by the shop for a browser."""
+    visitor_id: VisitorId | None = None
+    """A random id of the browser. It enrols in the experiment, and lets events point to the reply."""
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:
@@ -67,7 +78,8 @@ class CartRequest(_Strict):
             raise RequestError("top_n", f"must be at most {limits.top_n}")
 
 
-Evidence = Literal["bought_together", "inferred", "similar", "popular", "pinned"]
+Evidence = Literal["bought_together", "inferred", "similar", "popular", "pinned", "bought_before"]
+ListName = Literal["items", "bundles", "top_ups", "partial"]
 
 
 class Suggestion(TypedDict):
@@ -116,6 +128,12 @@ class PromotionReply(TypedDict):
     next: RewardReply | None
 
 
+class Pick(TypedDict):
+    list: ListName
+    index: int
+    chance: float
+
+
 class Note(TypedDict):
     code: str
     message: str
@@ -135,3 +153,6 @@ class Reply(TypedDict):
     partial: list[Suggestion]
     unknown_items: list[str]
     notes: list[Note]
+    picks: NotRequired[list[Pick]]
+    variant: NotRequired[Literal["holdout", "cartfill"]]
+    reply_id: NotRequired[str]

@@ -1,22 +1,35 @@
 """Retrieval, features and ranking for a cart, in one compiled call."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from cartfill.compiled import compiled
-from cartfill.model.arrays import CartEncoder, Tables, Trees, gather
+from cartfill.model.arrays import (
+    FOR_SHOPPERS,
+    Calibration,
+    CartEncoder,
+    Shoppers,
+    Tables,
+    Trees,
+    gather,
+)
 from cartfill.model.constants import Constants
 from cartfill.model.folder import Model
 from cartfill.recommend.eligible import EligibleArrays, EligibleItems
 from cartfill.recommend.features import FEATURES, compute_features
 from cartfill.recommend.features.context import Context
+from cartfill.recommend.history import NO_HISTORY, History
 from cartfill.recommend.ranking.baseline import baseline_logits
+from cartfill.recommend.ranking.calibration import cart_terms
+from cartfill.recommend.ranking.chain import PairTables
 from cartfill.recommend.ranking.trees import BLOCK, forest_sums
 from cartfill.recommend.retrieval import SUMS, retrieve
 from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.cart_encoder import encode_cart
+from cartfill.recommend.retrieval.habits import HABITS, forget, retrieve_habits
 from cartfill.recommend.retrieval.merging import merge
 from cartfill.recommend.retrieval.quotas import ANN_SHARE, WINDOWS_SEARCHED, Window
 from cartfill.recommend.retrieval.scratch import Scratch, clear
@@ -29,20 +42,35 @@ _SPARE_NEIGHBOURS = 16
 
 class Scored(NamedTuple):
     rows: np.ndarray
+    scores: np.ndarray
+    """What orders a list: the ranker's own chance, times any boost."""
     chances: np.ndarray
-    """The estimated chance that the shopper wants each row, times any boost."""
+    """The calibrated chance that the order will hold each row, times any boost."""
     features: np.ndarray
+
+
+class Ranking(NamedTuple):
+    trees: Trees
+    calibration: Calibration
 
 
 class PreparedModel:
     """All that scoring needs of a model. It does not depend on the catalog."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.constants = model, model.constants()
         self.tables = gather(Tables, model.arrays)
         self.encoder = gather(CartEncoder, model.arrays)
-        self.trees, self.constants = model.trees(FEATURES), model.constants()
-        self.scratch = Scratch.for_tables(self.tables, len(SUMS))
+        self.shoppers = gather(Shoppers, model.arrays)
+        self._rankings = [
+            Ranking(model.trees(FEATURES, prefix), gather(Calibration, model.arrays, prefix))
+            for prefix in ("", FOR_SHOPPERS)
+        ]
+        self.scratch = Scratch.for_tables(self.tables, len(SUMS), len(HABITS))
+        self.pairs = PairTables.of(model)
+
+    def ranking(self, history: History) -> Ranking:
+        return self._rankings[history is not NO_HISTORY]
 
 
 class Scorer:
@@ -53,12 +81,23 @@ class Scorer:
         self._search = AnnSearch(prepared.model, eligible) if prepared.model.index.ntotal else None
         self._taken = np.zeros(len(eligible.arrays.prices), bool)
 
+    def with_stock(self, is_eligible: np.ndarray) -> "Scorer":
+        scorer = copy(self)
+        scorer.eligible = self.eligible.with_stock(is_eligible)
+        return scorer
+
+    def nearest(self, cart: np.ndarray, window: Window) -> np.ndarray:
+        """The ANN search's share of a window's candidates."""
+        count, vector = int(window.size * ANN_SHARE), encode_cart(self.prepared.encoder, cart)
+        return self._search.nearest(vector, window, count + len(cart)) if self._search else NO_ROWS
+
     def score(
         self,
         cart: np.ndarray,
         windows: Sequence[Window],
         barred: np.ndarray,
         forced: np.ndarray = NO_ROWS,
+        history: History = NO_HISTORY,
     ) -> Scored:
         """Score the `forced` rows, and candidates from each window that are not `barred`.
 
@@ -75,16 +114,21 @@ class Scorer:
             for place, window in enumerate(windows[:WINDOWS_SEARCHED]):
                 nearest[place] = self._search.nearest(vector, window, wanted)
         bounds = np.array([bound for window in windows for bound in window], np.int64)
+        trees, calibration = prepared.ranking(history)
         return Scored(
             *_score(
                 prepared.tables,
                 prepared.constants,
-                prepared.trees,
+                prepared.shoppers,
+                prepared.encoder.cart_vectors,
+                trees,
+                calibration.chance_weights,
                 prepared.scratch,
                 self.eligible.arrays,
                 self._taken,
                 cart,
                 vector,
+                history,
                 bounds.reshape(-1, 3),
                 nearest,
                 np.concatenate((barred, forced)) if len(forced) else barred,
@@ -97,19 +141,24 @@ class Scorer:
 def _score(
     tables: Tables,
     constants: Constants,
+    shoppers: Shoppers,
+    cart_vectors: np.ndarray,
     trees: Trees,
+    chance_weights: np.ndarray,
     scratch: Scratch,
     eligible: EligibleArrays,
     taken: np.ndarray,
     cart: np.ndarray,
     vector: np.ndarray,
+    history: History,
     windows: np.ndarray,
     nearest: np.ndarray,
     barred: np.ndarray,
     forced: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     retrieve(tables, constants, scratch, cart)
-    candidates = merge(tables, scratch, eligible, windows, nearest, barred, taken)
+    habitual = retrieve_habits(shoppers, scratch, cart, history)
+    candidates = merge(tables, scratch, eligible, windows, nearest, habitual, barred, taken)
     rows = np.empty(len(forced) + len(candidates), np.int64)
     items = np.empty_like(rows)
     for at in range(len(rows)):
@@ -117,12 +166,32 @@ def _score(
         items[at] = max(eligible.proxies[rows[at]], 0)
 
     features = np.zeros((_FEATURE_COUNT, (len(rows) + BLOCK - 1) // BLOCK * BLOCK), np.float32)
-    context = Context(tables, constants, scratch.sums, scratch.word_spread, cart, vector)
+    context = Context(
+        tables,
+        constants,
+        scratch.sums,
+        scratch.word_spread,
+        cart,
+        vector,
+        cart_vectors,
+        history,
+        habitual,
+        scratch.habits,
+        shoppers.rebuy_rates,
+        scratch.category_shares,
+    )
     compute_features(context, items, features)
     clear(scratch)
+    forget(scratch.habits, habitual)
 
-    chances, corrections = baseline_logits(constants, features), forest_sums(trees, features)
-    for at in range(len(rows)):
-        logit = chances[at] + (corrections[at] if len(cart) else 0)
-        chances[at] = eligible.factors[rows[at]] / (1 + np.exp(-logit)) + 1e-12
-    return rows, chances[: len(rows)], features
+    scores, chances = baseline_logits(constants, features), forest_sums(trees, features)
+    shift = np.float32(0)
+    for at, term in enumerate(cart_terms(features)):
+        shift += term * chance_weights[at + 1]
+    for at, row in enumerate(rows):
+        logit = scores[at] + (chances[at] if len(cart) else 0)
+        scores[at] = eligible.factors[row] / (1 + np.exp(-logit)) + 1e-12
+        chances[at] = (
+            eligible.factors[row] / (1 + np.exp(-logit * chance_weights[0] - shift)) + 1e-12
+        )
+    return rows, scores[: len(rows)], chances[: len(rows)], features

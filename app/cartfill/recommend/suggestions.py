@@ -19,7 +19,15 @@ class SuggestionWriter:
         self._target, self._query = query.target, query
         self._text, self._counted = snapshot.currency.text, query.scorer.eligible.arrays.prices
         asked = np.array(rows, np.int64)
-        found = find_evidence(index.tables, index.categories, index.proxies, query.cart_rows, asked)
+        found = find_evidence(
+            index.tables,
+            query.scorer.prepared.pairs,
+            index.categories,
+            index.proxies,
+            query.cart_rows,
+            query.history.items,
+            asked,
+        )
         self._evidence = dict(zip(rows, found.tolist(), strict=True))
 
     def single(self, row: int, score: float) -> Suggestion:

@@ -4,9 +4,16 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -14,6 +21,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from cartfill.domain.experiments import Experiment
 from cartfill.domain.money import CurrencyCode
 from cartfill.domain.promotions import Promotion
 from cartfill.domain.rules import Rules
@@ -21,7 +29,13 @@ from cartfill.domain.section import Section
 from cartfill.errors import CartfillError, first_fault
 from cartfill.settings.nightly import NightlySettings
 from cartfill.settings.reading import CatalogSettings, OrderSettings
-from cartfill.settings.serving import LimitSettings, ServerSettings
+from cartfill.settings.serving import (
+    ConsoleSettings,
+    CustomerSettings,
+    EventSettings,
+    LimitSettings,
+    ServerSettings,
+)
 from cartfill.settings.training import (
     CartStepSettings,
     GraphSettings,
@@ -63,10 +77,21 @@ class Settings(Section):
     spark: SparkSettings = Field(SparkSettings(), title="Spark")
     nightly: NightlySettings = Field(NightlySettings(), title="The nightly job")
     server: ServerSettings = Field(ServerSettings(), title="The server")
+    customers: CustomerSettings = Field(CustomerSettings(), title="Shoppers")
+    experiment: Experiment = Field(Experiment(), title="The holdout")
+    events: EventSettings = Field(EventSettings(), title="Events")
+    console: ConsoleSettings = Field(ConsoleSettings(), title="The console")
     limits: LimitSettings = Field(LimitSettings(), title="Limits")
     rules: Rules = Field(Rules(), title="Merchandising")
     promotions: dict[str, Promotion] = Field(default_factory=dict)
     """Each under its id. They have [their own page](promotions.md)."""
+
+    @model_validator(mode="after")
+    def _keeps_rights_apart(self) -> Self:
+        of_shop = {self.server.api_key, self.server.shop_key} - {None}
+        if of_shop & {self.console.password, self.console.api_key}:
+            raise ValueError("the console's password and key must differ from the server's keys")
+        return self
 
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model. They hold no secret."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
 from cartfill.domain.section import Section
 from cartfill.settings.reading import TimeZone
@@ -15,6 +15,10 @@ class NightlySettings(Section):
     """A cron line, such as `0 3 * * *`. Unset: run once and exit."""
     timezone: TimeZone = "UTC"
     """The schedule's zone."""
+    sync_minutes: PositiveFloat = 5
+    """On a schedule: how often a connected shop is asked what has changed."""
+    update_minutes: PositiveFloat | None = None
+    """On a schedule: how often logged orders are folded into the model. Unset: never."""
     keep_models: PositiveInt = 5
     """Trained models kept for rollback. As many updates are kept, apart from them."""
     webhook: SecretStr | None = None

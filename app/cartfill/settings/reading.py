@@ -4,7 +4,7 @@ import codecs
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr
 
 from cartfill.domain.section import Section
 
@@ -89,6 +89,8 @@ class OrderSettings(FileSettings):
     """`drop` leaves out the orders that are not in `currency`."""
     max_broken_share: Annotated[float, Field(ge=0, le=1)] = 0.01
     """A larger share of broken rows in a file stops the run."""
+    keep_days: PositiveInt = 730
+    """How long the order log keeps an order, and how far back `connect` reads."""
     query: str | None = None
     """The SQL that reads order lines, when a source is a database."""
     database_url: SecretStr | None = None

@@ -1,10 +1,12 @@
 """Settings of the server."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, PositiveInt, SecretStr, model_validator
 
 from cartfill.domain.section import Section
+
+Key = Annotated[SecretStr, Field(min_length=16)]
 
 
 class ServerSettings(Section):
@@ -14,12 +16,49 @@ class ServerSettings(Section):
     """The port to bind."""
     workers: Annotated[int, Field(ge=1, le=256)] = 1
     """Processes. They share the model's memory."""
-    api_key: Annotated[SecretStr, Field(min_length=16)] | None = None
-    """Turns on `PATCH /v1/catalog`. At least 16 characters."""
+    api_key: Key | None = None
+    """A key for `PATCH /v1/catalog` alone. Every key has at least 16 characters."""
+    shop_key: Key | None = None
+    """The key of the shop's back end: for the catalog, orders and customers."""
+    public_url: str | None = None
+    """Where the shop can reach this server, for its webhooks."""
     cors_origins: list[str] = Field(default_factory=list)
     """Origins whose pages may ask for suggestions, such as `https://shop.example`."""
     access_log: bool = False
     """Log every request. Failed requests are always logged."""
+
+
+class CustomerSettings(Section):
+    secret: Key | None = None
+    """Turns on shopper history, and keys the hashes of customers. It never leaves your servers."""
+    signing_keys: list[Key] = Field(default_factory=list)
+    """Keys with which the shop signs customer tokens. To rotate, put the new one first."""
+
+    @model_validator(mode="after")
+    def _keeps_the_secret(self) -> Self:
+        if self.secret in self.signing_keys:
+            raise ValueError("a signing key goes to the shop, so it must not be the secret")
+        return self
+
+    @property
+    def plain_secret(self) -> str | None:
+        return self.secret.get_secret_value() if self.secret else None
+
+
+class ConsoleSettings(Section):
+    password: Annotated[SecretStr, Field(min_length=12)] | None = None
+    """Turns on the console at /admin. At least 12 characters."""
+    api_key: Key | None = None
+    """The console's rights over HTTP: rules, explanations, costs and results."""
+
+
+class EventSettings(Section):
+    keep_days: PositiveInt = 90
+    """How long events are kept."""
+    per_second: PositiveInt = 500
+    """The most events, and the most new visitors without the shop key, that a worker takes."""
+    most_stored: PositiveInt = 10_000_000
+    """Past this many, the oldest events go, and visitors without the shop key are not enrolled."""
 
 
 class LimitSettings(Section):

@@ -93,6 +93,10 @@ class SdneSettings(Section):
     """The first step size. It falls to zero over the run."""
     readout: Literal["decoder", "encoder"] = "decoder"
     """What `embed` writes: vectors whose products are the rebuilt edges, or cosines of codes."""
+    polish_epochs: NonNegativeInt = 0
+    """Passes in which `embed` then fits the vectors' inner products to the first-order pairs."""
+    polish_rate: PositiveFloat = 0.03
+    """Their first step size."""
     smoothing: Share = 0.0
     """The share of a vector that `embed` takes from the node's neighbours."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -121,7 +125,7 @@ class RankerSettings(Section):
     """With fewer label orders of two or more items, the baseline score serves alone."""
     carts: PositiveInt = 60_000
     """The most carts drawn from the label orders."""
-    trees: PositiveInt = 450
+    trees: PositiveInt = 200
     """The most trees. Fewer are kept when validation stops improving."""
 
 

@@ -1,23 +1,35 @@
-"""The one layer under all live data: an SQLite file in the store, or PostgreSQL."""
+"""The one layer under all live data: SQLite files in the store, or one PostgreSQL database."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from zlib import crc32
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.schema import CreateColumn
 
 from cartfill.errors import CartfillError
-from cartfill.store import schema
 
 _WAIT_SECONDS = 30
-_WRITE_LOCK = int.from_bytes(b"cartfill")
 
 
 class NoDatabaseError(CartfillError):
     """It is missing or empty."""
+
+
+class Schema(NamedTuple):
+    """Tables that share a format, a writers' lock and an SQLite file."""
+
+    name: str
+    format: int
+    formats: sa.Table
+    first_table: sa.Table
+    is_busy: bool = False
+    """Written all the time, and private: its file has a write-ahead log, and only its owner reads it."""
 
 
 class Transaction(NamedTuple):
@@ -26,10 +38,12 @@ class Transaction(NamedTuple):
 
 
 class Database:
-    def __init__(self, path: Path, url: str | None = None) -> None:
-        self.path = None if url else path
+    def __init__(self, schema: Schema, folder: Path, url: str | None = None) -> None:
+        path = folder / f"{schema.name}.sqlite"
+        self.schema, self.path = schema, None if url else path
         self.name = "the database at `database_url`" if url else str(path)
-        self._engine = _postgresql(url) if url else _sqlite(path)
+        self._engine = _postgresql(url) if url else _sqlite(path, schema.is_busy)
+        self._is_current = False
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -40,10 +54,13 @@ class Database:
     @contextmanager
     def writing(self, create: bool = False) -> Iterator[sa.Connection]:
         """Writers take turns. All changes land together and are on disk, or none does."""
-        lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+        number = crc32(self.schema.name.encode())
+        lock = (
+            f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SELECT pg_advisory_xact_lock({number})"
+        )
         with self._begun("BEGIN IMMEDIATE", lock, create) as (connection, found):
-            if found < schema.FORMAT:
-                schema.migrate(connection, found)
+            if found < self.schema.format:
+                _migrate(connection, self.schema, found)
             yield connection
             connection.commit()
 
@@ -59,31 +76,79 @@ class Database:
         absent = NoDatabaseError(
             f"{self.name} is missing or empty; restore it from a backup, or run `cartfill train`"
         )
-        if self.path and not self.path.exists():
-            if not create:
-                raise absent
-            self.path.touch()
         try:
+            if self.path and not self.path.exists():
+                if not create:
+                    raise absent
+                self._engine.dispose()
+                self._is_current = False
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch(0o600 if self.schema.is_busy else 0o666)
             with self._engine.connect() as connection:
                 connection.exec_driver_sql(sqlite if self.path else postgresql)
-                found = schema.format_of(connection)
-                if found > schema.FORMAT:
+                found = self.schema.format if self._is_current else _format(connection, self.schema)
+                if found > self.schema.format:
                     raise CartfillError(f"{self.name} has format {found}; upgrade cartfill")
                 if not (found or create):
                     raise absent
+                is_kept_open = self.schema.is_busy or not self.path
+                self._is_current = is_kept_open and found == self.schema.format
                 yield Transaction(connection, found)
-        except sa.exc.DBAPIError as error:
-            reason = str(error.orig).partition("\n")[0]
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError) as error:
+            self._is_current = False
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
             raise CartfillError(f"cannot use {self.name}: {reason}") from error
 
 
-def _sqlite(path: Path) -> sa.Engine:
-    """Opened afresh each time, since a restore replaces the file."""
+def upsert(connection: sa.Connection, table: sa.Table) -> Any:
+    """An insert that has the `on_conflict_` methods."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def column_at(column: sa.Column, format_: int) -> sa.ColumnElement:
+    """Reading never migrates, since a store may be read-only. A column not yet there is NULL."""
+    return column if column.info.get("since", 1) <= format_ else sa.null().label(column.name)
+
+
+def _format(connection: sa.Connection, schema: Schema) -> int:
+    """0 for an empty database."""
+    tables = sa.inspect(connection).get_table_names()
+    if schema.formats.name in tables:
+        return connection.scalar(sa.select(sa.func.max(schema.formats.c.format))) or 0
+    return int(schema.first_table.name in tables)
+
+
+def _migrate(connection: sa.Connection, schema: Schema, found: int) -> None:
+    metadata = schema.formats.metadata
+    for table in metadata.tables.values() if found else ():
+        for column in table.columns:
+            if column.info.get("since", 1) > found:
+                added = CreateColumn(column).compile(connection)
+                connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {added}")
+    metadata.create_all(connection)
+    for table in metadata.tables.values():
+        for index in table.indexes:
+            index.create(connection, checkfirst=True)
+    connection.execute(schema.formats.insert(), {"format": schema.format})
+    if connection.dialect.name == "sqlite":
+        # The oldest format whose release can use this file.
+        connection.exec_driver_sql("PRAGMA user_version = 1")
+
+
+def _sqlite(path: Path, is_busy: bool) -> sa.Engine:
+    """A quiet file is opened afresh each time, so that it can be restored under a running server."""
     address = f"{path.resolve().as_uri()}?mode=rw"
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            address, _WAIT_SECONDS, isolation_level=None, uri=True, check_same_thread=False
+        )
+        if is_busy:
+            connection.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL")
+        return connection
+
     return sa.create_engine(
-        "sqlite://",
-        creator=lambda: sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True),
-        poolclass=sa.NullPool,
+        "sqlite://", creator=connect, poolclass=sa.QueuePool if is_busy else sa.NullPool
     )
 
 

@@ -34,6 +34,8 @@ class Entry:
     """A complete import left it out."""
     stated_at: bytes | None = None
     """When each field was last stated, as JSON."""
+    changed_at: float | None = None
+    """The time of the newest state that the shop's API or a webhook gave."""
     imported: bytes | None = None
     """What imports said last, as JSON."""
     in_import: bool | None = None
@@ -50,11 +52,13 @@ class Entry:
     def item(self) -> Item:
         price = self.price or self.sold_price
         is_listed = self.listed or (self.derived and not self.retired)
+        withdrawal = None if is_listed else "retired" if self.derived else "unlisted"
+        withdrawal = "gone" if self.gone else "sold_out" if self.in_stock is False else withdrawal
         return Item(
             self.item_id,
             None if price is None else Decimal(price),
             price is not None and self.price is None,
-            is_listed and not self.gone and self.in_stock is not False,
+            not withdrawal,
             self.name or self.sold_name,
             self.category or self.sold_category,
             self.group_id,
@@ -68,12 +72,19 @@ class Entry:
             None if self.cost is None else Decimal(self.cost),
             bool(self.needs_choice),
             self.max_quantity or 0,
+            withdrawal,
         )
 
     def patch(self, update: ItemUpdate) -> None:
         fields = _stated(update) | ({"gone": False} if update.in_stock else {})
         self._state(self._not_stated_since(fields, time.time()))
         self.listed = True
+
+    def take_from_shop(self, update: ItemUpdate | None, changed_at: float) -> None:
+        """None for an item that the shop no longer has."""
+        if changed_at >= (self.changed_at or 0):
+            self.patch(update or ItemUpdate(item_id=self.item_id, in_stock=False))
+            self.changed_at, self.gone = changed_at, update is None
 
     def take_import(self, update: ItemUpdate, read_at: float) -> bool:
         """Take what differs from the previous import, so that a stale file undoes no live update.

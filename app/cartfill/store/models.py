@@ -24,8 +24,13 @@ from cartfill.model.folder import (
     write_model,
 )
 from cartfill.settings import Settings
+from cartfill.store.activity import ACTIVITY
 from cartfill.store.catalog import Catalog
+from cartfill.store.customers import Customers
 from cartfill.store.database import Database
+from cartfill.store.merchandising import Merchandising
+from cartfill.store.orders import OrderLog
+from cartfill.store.schema import CATALOG
 
 log = logging.getLogger("cartfill.store")
 Opened = TypeVar("Opened")
@@ -49,19 +54,25 @@ class Pointer(BaseModel):
 
 
 class Store:
-    def __init__(self, root: Path, database_url: str | None = None) -> None:
+    def __init__(
+        self, root: Path, database_url: str | None = None, secret: str | None = None
+    ) -> None:
         self.root = root
         self.models = root / "models"
         self.reports = root / "reports"
-        self.database = Database(root / "catalog.sqlite", database_url)
+        self.database = Database(CATALOG, root, database_url)
         self.catalog = Catalog(self.database)
+        self.merchandising = Merchandising(self.database)
+        self.activity = Database(ACTIVITY, root, database_url)
+        self.customers = Customers(self.activity, secret)
+        self.orders = OrderLog(self.activity, self.customers)
         self._pointer = root / "current.json"
         self._next_pointer = root / "current.json.next"
 
     @classmethod
     def of(cls, settings: Settings, root: str | Path | None = None) -> Self:
-        url = settings.database_url
-        return cls(Path(root or settings.store), url.get_secret_value() if url else None)
+        url = settings.database_url.get_secret_value() if settings.database_url else None
+        return cls(Path(root or settings.store), url, settings.customers.plain_secret)
 
     def stored_pointer(self) -> Pointer | None:
         try:

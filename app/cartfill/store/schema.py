@@ -1,4 +1,4 @@
-"""The tables of live data, and how an older database gains what it lacks.
+"""The catalog's tables.
 
 Format 1 is the `items` table alone. A later format only adds tables and nullable columns, so the
 release before it can still use the file while the servers and the job are being upgraded.
@@ -7,7 +7,8 @@ release before it can still use the file while the servers and the job are being
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.schema import CreateColumn
+
+from cartfill.store.database import Schema
 
 FORMAT = 2
 metadata = sa.MetaData()
@@ -36,8 +37,10 @@ items = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     *_since(2, **dict.fromkeys(("other_variant_ids", "other_categories", "tags"), sa.JSON(True))),
     *_since(2, product_id=sa.Text, cost=sa.Text, needs_choice=sa.Boolean, max_quantity=sa.Integer),
-    *_since(2, stated_at=sa.LargeBinary),
+    *_since(2, stated_at=sa.LargeBinary, changed_at=sa.Double),
     sa.Index("items_by_revision", "revision"),
+    sa.Index("items_by_product", "product_id"),
+    sa.Index("items_by_variant", "variant_id"),
     sqlite_with_rowid=False,
 )
 
@@ -50,27 +53,14 @@ catalog_revisions = sa.Table(
 )
 
 
-def format_of(connection: sa.Connection) -> int:
-    """0 for an empty database."""
-    tables = sa.inspect(connection).get_table_names()
-    if formats.name in tables:
-        return connection.scalar(sa.select(sa.func.max(formats.c.format))) or 0
-    return int(items.name in tables)
+# Every change to a promotion, a rule or the like. The last for a kind and a name holds.
+edits = sa.Table(
+    "merchandising_edits",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "name")),
+    sa.Column("value", sa.JSON(True)),
+    sa.Column("at", sa.Double, nullable=False),
+)
 
-
-def column_at(column: sa.Column, format_: int) -> sa.ColumnElement:
-    """Reading never migrates, since a store may be read-only. A column not yet there is NULL."""
-    return column if column.info.get("since", 1) <= format_ else sa.null().label(column.name)
-
-
-def migrate(connection: sa.Connection, found: int) -> None:
-    for table in metadata.tables.values() if found else ():
-        for column in table.columns:
-            if column.info.get("since", 1) > found:
-                added = CreateColumn(column).compile(connection)
-                connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {added}")
-    metadata.create_all(connection)
-    connection.execute(formats.insert(), {"format": FORMAT})
-    if connection.dialect.name == "sqlite":
-        # The oldest format whose release can use this file.
-        connection.exec_driver_sql("PRAGMA user_version = 1")
+CATALOG = Schema("catalog", FORMAT, formats, first_table=items)

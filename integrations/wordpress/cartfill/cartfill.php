@@ -9,7 +9,7 @@
  * Requires Plugins: woocommerce
  * License: MIT
  *
- * The shop never calls the cartfill server. Only the shopper's browser does, so the shop works without it.
+ * No page of the shop waits for the cartfill server, so the shop works without it.
  */
 
 namespace Cartfill;
@@ -20,6 +20,8 @@ require __DIR__ . '/settings.php';
 require __DIR__ . '/placement.php';
 require __DIR__ . '/shipping.php';
 require __DIR__ . '/quotes.php';
+require __DIR__ . '/shoppers.php';
+require __DIR__ . '/connection.php';
 
 add_action('before_woocommerce_init', function (): void {
     foreach (['custom_order_tables', 'cart_checkout_blocks'] as $feature) {
@@ -35,6 +37,8 @@ add_action('woocommerce_init', function (): void {
     if (address()) {
         place_widget();
         extend_cart_reply();
+        add_action('woocommerce_checkout_create_order', __NAMESPACE__ . '\note_visitor');
+        add_action('woocommerce_store_api_checkout_update_order_meta', __NAMESPACE__ . '\note_visitor');
         add_action('wc_ajax_cartfill_quote', __NAMESPACE__ . '\send_quotes');
     }
 });

@@ -19,10 +19,12 @@ function place_widget(): void
 function widget(bool $is_mini = false): string
 {
     return sprintf(
-        '<div class="cartfill%s"><cart-fill platform="woocommerce" redraw api="%s" root="%s" %s></cart-fill></div>',
+        '<div class="cartfill%s">'
+            . '<cart-fill platform="woocommerce" redraw api="%s" root="%s" %s %s></cart-fill></div>',
         $is_mini ? '' : ' alignwide',
         esc_url(address()),
         esc_url(rest_url('wc/store/v1/')),
-        $is_mini ? 'lazy top-n="2" top-bundles="1" style="margin-block:1em"' : 'style="margin-bottom:1.5em"'
+        measuring() ? sprintf('measure="%s"', measuring()) : '',
+        $is_mini ? 'lazy top-picks="2" style="margin-block:1em"' : 'style="margin-bottom:1.5em"'
     );
 }

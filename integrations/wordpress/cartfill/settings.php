@@ -9,6 +9,16 @@ function address(): string
     return (string) get_option('cartfill_address', '');
 }
 
+function measuring(): string
+{
+    return checked_measuring(get_option('cartfill_measure'));
+}
+
+function checked_measuring($given): string
+{
+    return in_array($given, ['consent', 'always'], true) ? $given : '';
+}
+
 function register_settings(): void
 {
     register_setting('cartfill', 'cartfill_address', [
@@ -16,6 +26,12 @@ function register_settings(): void
         'show_in_rest' => true,
         'sanitize_callback' => __NAMESPACE__ . '\checked_address',
     ]);
+    register_setting('cartfill', 'cartfill_measure', [
+        'type' => 'string',
+        'show_in_rest' => true,
+        'sanitize_callback' => __NAMESPACE__ . '\checked_measuring',
+    ]);
+    register_setting('cartfill', 'cartfill_shop_key', ['sanitize_callback' => __NAMESPACE__ . '\take_shop_key']);
 }
 
 function checked_address($given): string
@@ -44,6 +60,8 @@ function link_to_settings(array $links): array
 function show_settings(): void
 {
     $origin = preg_replace('#^(\w+://[^/]+).*#', '$1', home_url());
+    $connected_at = get_option('cartfill_connected_at');
+    $choices = ['' => 'Off', 'consent' => 'Once the visitor consents to statistics', 'always' => 'Always'];
     ?>
     <div class="wrap">
         <h1>cartfill</h1>
@@ -60,6 +78,34 @@ function show_settings(): void
                             On that server, add <code><?php echo esc_html($origin); ?></code> to
                             <code>server.cors_origins</code>. The amounts for free shipping come from your
                             shipping zones. Leave this empty to turn the widget off.
+                        </p>
+                    </td>
+                </tr>
+                <tr>
+                    <th><label for="cartfill_shop_key">Shop key</label></th>
+                    <td>
+                        <input id="cartfill_shop_key" name="cartfill_shop_key" type="password" class="regular-text"
+                            autocomplete="off">
+                        <p class="description">
+                            <?php if ($connected_at) : ?>
+                                <strong>Connected on <?php echo esc_html(wp_date('Y-m-d', $connected_at)); ?>.</strong>
+                            <?php endif; ?>
+                            Paste the server's <code>server.shop_key</code>, and orders, prices and stock flow to it.
+                        </p>
+                    </td>
+                </tr>
+                <tr>
+                    <th><label for="cartfill_measure">Measure what it earns</label></th>
+                    <td>
+                        <select id="cartfill_measure" name="cartfill_measure">
+                            <?php foreach ($choices as $value => $label) : ?>
+                                <option value="<?php echo esc_attr($value); ?>" <?php selected(measuring(), $value); ?>>
+                                    <?php echo esc_html($label); ?>
+                                </option>
+                            <?php endforeach; ?>
+                        </select>
+                        <p class="description">
+                            It sets a cookie with a random id. Consent is read from the WP Consent API.
                         </p>
                     </td>
                 </tr>

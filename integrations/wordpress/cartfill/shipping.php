@@ -20,6 +20,7 @@ function extend_cart_reply(): void
                 'counted' => $goal ? amount($goal['counted']) : null,
                 'price_factor' => price_factor(WC()->cart, $goal['ignores_coupons'] ?? false),
                 'quote_url' => \WC_AJAX::get_endpoint('cartfill_quote'),
+                'customer_token' => customer_token(),
             ];
         },
     ]);

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
+from cartfill.model.arrays import frozen
 from cartfill.recommend.answer import answer
+from cartfill.recommend.ranking.chain import PairTables
 from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.selection.bundles import Terms, best_bundles
+from cartfill.recommend.selection.bundles import Parts, Terms, best_bundles
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.fitting import fit_model
 from helpers import everything_in, ids, interactions_of, quick
@@ -174,12 +176,11 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
     rows = np.arange(len(offers)) + 10
     prices = np.array([0] * 10 + [price for price, _ in offers])
     chances, free = np.array([chance for _, chance in offers], np.float32), np.full(len(prices), -1)
-    tables = Snapshot(model, quick(), []).catalog_index.tables
-    _, scores = best_bundles(
-        tables, prices, free, free, -free, rows, chances, Terms(gap, 5, 4, 1, 0, 1, 20_000)
-    )
+    pairs, parts = PairTables.of(model), Parts(prices, -free, free, free, free, free)
+    weights, terms = np.eye(7, dtype=np.float32)[0], Terms(gap, 5, 4, 1, 0, 1, 20_000)
+    _, scores = best_bundles(pairs, frozen(weights), parts, rows, chances, terms)
     possible = [
-        prod(2.5 * offers[at][1] / (1 + 1.5 * offers[at][1]) for at in chosen)
+        prod(offers[at][1] for at in chosen)
         for size in (2, 3, 4)
         for chosen in combinations_with_replacement(range(len(offers)), size)
         if len(set(chosen)) == size and is_bundle([offers[at][0] for at in chosen], gap, 5)

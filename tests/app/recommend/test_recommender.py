@@ -217,7 +217,9 @@ def test_merchandising_changes_apart_from_the_model_and_the_catalog(trained_stor
     request = CartRequest(cart=[{"item_id": "hand-grinder"}])
     first, second = ids(answer(before, request)["items"])[:2]
     shipping = Promotion(kind="free_shipping", threshold="50")
-    after = before.with_merchandising(Rules(block=[first]), {"shipping": shipping})
+    after = before.with_merchandising(
+        quick(rules=Rules(block=[first]), promotions={"shipping": shipping})
+    )
     assert after.catalog_index is before.catalog_index
     assert after.scorer.prepared is before.scorer.prepared
     assert ids(answer(after, request)["items"])[0] == second

@@ -1,21 +1,42 @@
 """How often a real partial cart, under a threshold, gets a suggestion that closes its gap."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
+from cartfill.domain.catalog import Item
+from cartfill.domain.money import Currency, parse_amount
 from cartfill.errors import CartfillError
 from cartfill.recommend.answer import answer
 from cartfill.recommend.schemas import CartRequest
+from cartfill.recommend.selection.spend_target import minor_units
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.evaluation.metrics import mean_of
 from cartfill_training.interactions import Interactions
 
-_CARTS = 2000
+_CARTS, _FEWEST_LINES = 2000, 20
+_TOO_LOW = "hardly a partial cart of the later orders is under this threshold; raise it"
 _KINDS = ("items", "bundles", "top_ups")
+
+
+def check_threshold(
+    threshold: object, later: Interactions, catalog: Sequence[Item], currency: Currency
+) -> None:
+    """Refuse before the training what `measure_closing` would refuse after it."""
+    amount = parse_amount(threshold)
+    minor_units(amount, "threshold", currency)
+    price_of = {item.item_id: float(item.price) for item in catalog if item.price}
+    if not price_of:
+        raise CartfillError(
+            "a threshold needs prices, and neither the orders nor a catalog has any"
+        )
+    prices = np.array([price_of.get(item_id, np.inf) for item_id in later.item_ids])
+    amounts = (prices[later.items] * later.quantities)[np.repeat(later.sizes > 1, later.sizes)]
+    if (amounts < float(amount)).sum() < _FEWEST_LINES:
+        raise CartfillError(_TOO_LOW)
 
 
 def measure_closing(
@@ -42,7 +63,7 @@ def measure_closing(
         gaps.append(float(reply["gap"]))
         overshoots += [float(first["overshoot"]) for first in firsts[:1]]
     if not orders:
-        raise CartfillError("no partial cart of the later orders is under this threshold; raise it")
+        raise CartfillError(_TOO_LOW)
 
     def amount(values: list[float], percentile: int) -> str | None:
         return (

@@ -1,20 +1,25 @@
 """The methods that are compared. Each answers the same questions about a cart."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
-from cartfill.model.arrays import ORDERS
-from cartfill.recommend.answer import answer
+from cartfill.model.arrays import ORDERS, Calibration, frozen
+from cartfill.recommend.answer import answer_query
+from cartfill.recommend.history import NO_HISTORY, History
+from cartfill.recommend.query import make_query
+from cartfill.recommend.retrieval.cart_encoder import encode_cart
 from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.selection.bundles import Terms, best_bundles
+from cartfill.recommend.selection.bundles import Parts, Terms, best_bundles
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.recommend.topk import top_k
 from cartfill_training.interactions import Interactions
 
 COMPANIONS, FILLERS = 10, 5
 _BUNDLE_POOL = 64
+_HALF_LIFE = 120
 
 
 class Question(NamedTuple):
@@ -25,12 +30,21 @@ class Question(NamedTuple):
     """0 in a shop with no prices. A filler may overshoot by as much again."""
     bundle_gap: int
     """A bundle may overshoot by a quarter."""
+    history: History = NO_HISTORY
+
+
+class FirstPick(NamedTuple):
+    rows: list[int]
+    chance: float
+    first_item: list[int]
+    """What the lists would have put first in its place."""
 
 
 class Answer(NamedTuple):
     companions: list[int]
     fillers: list[int]
     bundle: list[int]
+    pick: FirstPick | None = None
 
 
 Method = Callable[[Question], Answer]
@@ -42,20 +56,31 @@ def cartfill_method(snapshot: Snapshot) -> Method:
     def method(question: Question) -> Answer:
         cart = [{"item_id": index.items[row].item_id} for row in question.cart]
 
-        def rows(field: str, **fields: object) -> list[int]:
-            reply = answer(snapshot, CartRequest.model_validate({"cart": cart, **fields}))
-            first_bundle = [item for bundle in reply["bundles"][:1] for item in bundle["items"]]
-            items = reply["items"] if field == "items" else first_bundle
-            return [index.row_of[item["item_id"]] for item in items]
+        def ask(**fields: object) -> Any:
+            request = CartRequest.model_validate({"cart": cart, **fields})
+            return answer_query(snapshot, make_query(snapshot, request, question.history))
 
-        companions, gap, wide = rows("items", top_n=COMPANIONS), question.gap, question.bundle_gap
+        def rows(entries: list[Any]) -> list[int]:
+            items = (item for entry in entries for item in entry.get("items", [entry]))
+            return [index.row(item["item_id"]) for item in items]
+
+        companions, gap, wide = (
+            rows(ask(top_n=COMPANIONS)["items"]),
+            question.gap,
+            question.bundle_gap,
+        )
         if not gap:
             return Answer(companions, [], [])
-        fillers = rows(
-            "items", top_n=FILLERS, gap=text(gap), max_overshoot=text(gap), top_bundles=0
+        fillers = ask(top_n=FILLERS, gap=text(gap), max_overshoot=text(gap), top_bundles=0)["items"]
+        reply = ask(gap=text(wide), max_overshoot=text(wide // 4), top_picks=10, min_chance=0)
+        picks = (
+            FirstPick(
+                rows([reply[it["list"]][it["index"]]]), it["chance"], rows(reply["items"][:1])
+            )
+            for it in reply["picks"]
+            if it["list"] in ("items", "bundles")
         )
-        bundle = rows("bundle", gap=text(wide), max_overshoot=text(wide // 4), top_bundles=1)
-        return Answer(companions, fillers, bundle)
+        return Answer(companions, rows(fillers), rows(reply["bundles"][:1]), next(picks, None))
 
     return method
 
@@ -65,22 +90,38 @@ def baselines(snapshot: Snapshot, history: Interactions) -> dict[str, Method]:
     sales = tables.item_facts[:, ORDERS] / len(history)
     baskets = history.matrix()
     orders_of = baskets.T.tocsr()
-    scores: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    scores: dict[str, Callable[[Question], np.ndarray]] = {
         "bestsellers": lambda _: sales.copy(),
-        "pair counts": lambda cart: (orders_of[cart] @ baskets).sum(axis=0) + sales,
+        "pair counts": lambda asked: (orders_of[asked.cart] @ baskets).sum(axis=0) + sales,
     }
+    if len(history.customers):
+        scores["buy it again"] = lambda asked: (
+            _own_purchases(asked.history, len(sales)) + sales / 1e4
+        )
     if (vectors := tables.sdne_vectors).any():
-        scores["SDNE alone"] = lambda cart: np.exp(5 * vectors @ vectors[cart].mean(axis=0))
+        encoder, targets = snapshot.scorer.prepared.encoder, tables.target_vectors
+        scores["embedding alone"] = lambda asked: softmax(
+            targets @ encode_cart(encoder, asked.cart)
+        )
+        scores["SDNE alone"] = lambda asked: np.exp(5 * vectors @ vectors[asked.cart].mean(axis=0))
     return {name: method_of_scores(snapshot, score) for name, score in scores.items()}
 
 
-def method_of_scores(snapshot: Snapshot, score: Callable[[np.ndarray], np.ndarray]) -> Method:
+def _own_purchases(history: History, items: int) -> np.ndarray:
+    recency = np.repeat(0.5 ** (history.ages / _HALF_LIFE), np.diff(history.starts))
+    return np.bincount(history.items, recency, items)
+
+
+def method_of_scores(snapshot: Snapshot, score: Callable[[Question], np.ndarray]) -> Method:
     """A baseline gets the same price windows, and the same bundle search, as cartfill."""
-    index, free = snapshot.catalog_index, np.full(snapshot.catalog_index.trained, -1)
+    index, free = snapshot.catalog_index, np.full(snapshot.catalog_index.trained, -1, np.int32)
     prices, steps = snapshot.scorer.eligible.arrays.prices, snapshot.limits.bundle_steps
 
+    pairs, weights = snapshot.scorer.prepared.pairs, frozen(Calibration().chain_weights)
+    parts = Parts(prices, index.unit_caps, index.proxies, index.groups, free, free)
+
     def method(question: Question) -> Answer:
-        scores = score(question.cart).astype(np.float32)
+        scores = score(question).astype(np.float32)
         scores[question.cart] = -np.inf
 
         def best(low: int, high: int, count: int) -> np.ndarray:
@@ -97,9 +138,7 @@ def method_of_scores(snapshot: Snapshot, score: Callable[[np.ndarray], np.ndarra
         chances = scores[pool].clip(1e-12)
         chances /= chances.sum()
         terms = Terms(wide, wide // 4, 4, 1, 0, 1, steps)
-        bundles, _ = best_bundles(
-            index.tables, prices, free, free, index.unit_caps, pool, chances, terms
-        )
+        bundles, _ = best_bundles(pairs, weights, parts, pool, chances, terms)
         bundle = [row for first in bundles.tolist() for row, quantity in first if quantity]
         return Answer(companions, best(gap, 2 * gap, FILLERS).tolist(), bundle)
 

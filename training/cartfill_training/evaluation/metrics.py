@@ -1,7 +1,7 @@
 """Scoring answers, with intervals from resampling whole orders."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ METRICS = {
     "coverage": "Coverage",
 }
 _RESAMPLES = 200
+_CHANCE_BANDS = 4
 
 
 class Estimate(NamedTuple):
@@ -29,11 +30,9 @@ def measure(
 ) -> dict[str, Estimate | None]:
     """Only the items marked in `counted` are right answers, and only carts with one are scored."""
     rows, orders = [], []
-    for question, (companions, fillers, bundle) in zip(questions, answers, strict=True):
+    for question, given in zip(questions, answers, strict=True):
         if right := set(question.bought[counted[question.bought]].tolist()):
-            hit, filled = not right.isdisjoint(companions), not right.isdisjoint(fillers)
-            in_bundle = len(right.intersection(bundle)) / max(len(bundle), 1)
-            rows.append((_cart_ndcg(companions, right), hit, filled, in_bundle))
+            rows.append(_marks(given, right))
             orders.append(question.order)
     if not rows:
         return dict.fromkeys(METRICS)
@@ -45,15 +44,39 @@ def measure(
     return found | {"coverage": _coverage(questions, answers, counted)}
 
 
-def ndcg_lead(
+def leads(
     questions: Sequence[Question], ours: Sequence[Answer], theirs: Sequence[Answer]
-) -> Estimate:
+) -> dict[str, Estimate]:
     """Compared cart by cart, which tells methods apart even where their own intervals overlap."""
-    leads = []
-    for question, one, other in zip(questions, ours, theirs, strict=True):
-        right = set(question.bought.tolist())
-        leads.append([_cart_ndcg(one.companions, right) - _cart_ndcg(other.companions, right)])
-    return mean_of(np.array(leads), [question.order for question in questions])[0]
+    differences = [
+        np.subtract(_marks(one, right := set(question.bought.tolist())), _marks(other, right))
+        for question, one, other in zip(questions, ours, theirs, strict=True)
+    ]
+    found = mean_of(np.array(differences), [question.order for question in questions])
+    return dict(zip(METRICS, found, strict=False))
+
+
+def measure_picks(
+    questions: Sequence[Question], answers: Sequence[Answer]
+) -> dict[str, Any] | None:
+    """How often the first pick was bought whole, and whether its stated chance came true."""
+    rows, orders = [], []
+    for question, (_, _, bundle, pick) in zip(questions, answers, strict=True):
+        if pick:
+            rivals = (pick.rows, pick.first_item or bundle, bundle or pick.first_item)
+            rows.append([*(np.isin(each, question.bought).all() for each in rivals), pick.chance])
+            orders.append(question.order)
+    if len(rows) < _CHANCE_BANDS:
+        return None
+    marks = np.array(rows, float)
+    names = ("first_pick", "first_item", "first_bundle", "stated_chance")
+    bands = np.array_split(marks[np.argsort(marks[:, 3])], _CHANCE_BANDS)
+    return {name: it._asdict() for name, it in zip(names, mean_of(marks, orders), strict=True)} | {
+        "calibration": [
+            {"stated": round(band[:, 3].mean(), 4), "bought": round(band[:, 0].mean(), 4)}
+            for band in bands
+        ]
+    }
 
 
 def mean_of(values: np.ndarray, orders: Sequence[int]) -> list[Estimate]:
@@ -64,8 +87,10 @@ def mean_of(values: np.ndarray, orders: Sequence[int]) -> list[Estimate]:
     return [_rounded(*parts) for parts in zip(values.mean(axis=0), lows, highs, strict=True)]
 
 
-def _cart_ndcg(companions: Sequence[int], right: set[int]) -> float:
-    return ndcg(np.array([row in right for row in companions], bool), len(right))
+def _marks(given: Answer, right: set[int]) -> tuple[float, bool, bool, float]:
+    hits = np.array([row in right for row in given.companions], bool)
+    in_bundle = len(right.intersection(given.bundle)) / max(len(given.bundle), 1)
+    return ndcg(hits, len(right)), bool(hits.any()), not right.isdisjoint(given.fillers), in_bundle
 
 
 def _coverage(

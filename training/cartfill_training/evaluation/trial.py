@@ -1,6 +1,7 @@
 """Fitting on the earlier orders, and asking about the later ones."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,38 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.arrays import ORDERS
+from cartfill.recommend.history import NO_HISTORY
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill_training.evaluation.cases import draw_cases
-from cartfill_training.evaluation.closing import measure_closing
-from cartfill_training.evaluation.methods import Answer, Question, baselines, cartfill_method
-from cartfill_training.evaluation.metrics import Estimate, measure, ndcg_lead
+from cartfill_training.evaluation.closing import check_threshold, measure_closing
+from cartfill_training.evaluation.margin import margin_trade
+from cartfill_training.evaluation.methods import (
+    Answer,
+    Method,
+    Question,
+    baselines,
+    cartfill_method,
+)
+from cartfill_training.evaluation.metrics import Estimate, leads, measure, measure_picks
+from cartfill_training.evaluation.slices import SLICES, sliced, source_recall
 from cartfill_training.fitting import all_on_offer, fit_model
 from cartfill_training.interactions import Interactions
 from cartfill_training.progress import stage
+from cartfill_training.ranker.samples import Histories
 
 _LATER_SHARE = 0.1
 _FEWEST_ORDERS = 20
 _CARTS, _CARTS_PER_ORDER = 4000, 4
 _RARE_SALES_SHARE = 0.2
 _EXAMPLES = 5
+_SLICE_CARTS = 1000
+_STANDINGS = {
+    (True, False): "better",
+    (True, True): "partly better and partly worse",
+    (False, True): "worse",
+    (False, False): "not measurably better",
+}
 
 
 def evaluate(
@@ -39,36 +57,51 @@ def evaluate(
             f"too few orders to evaluate: the last tenth has {usable} with two or more known items,"
             f" and {_FEWEST_ORDERS} are needed"
         )
-    if closing and not any(item.price for item in catalog):
-        raise CartfillError(
-            "a threshold needs prices, and neither the orders nor a catalog has any"
-        )
+    if closing:
+        check_threshold(closing["threshold"], later, catalog, currency)
     snapshot = all_on_offer(fit_model(earlier, catalog, currency, settings), catalog)
     questions = draw_questions(snapshot, earlier, later, _CARTS, settings.seed)
     methods = {"cartfill": cartfill_method(snapshot)} | baselines(snapshot, earlier)
     with stage("Asking each method"):
         answers = {name: list(map(method, questions)) for name, method in methods.items()}
+        slices = _measure_slices(snapshot, methods, questions, earlier)
     notes = []
     if not history.is_dated:
         notes.append("The log has no dates, so the last tenth of the file stands for later orders.")
     if not questions[0].gap:
         notes.append("There are no prices, so fillers and bundles are not measured.")
-    groups = {"all": np.ones(len(earlier.item_ids), bool), "rare": rare_items(snapshot)}
+    everything, everyone = np.ones(len(earlier.item_ids), bool), [True] * len(questions)
+    groups = {"all": (everyone, everything), "rare": (everyone, rare_items(snapshot))}
+    is_known = [question.history is not NO_HISTORY for question in questions]
+    if any(is_known):
+        is_guest = [not known for known in is_known]
+        groups |= {"known": (is_known, everything), "guests": (is_guest, everything)}
+    rivals = {"counting pairs": "pair counts", '"buy it again"': "buy it again"}
+    verdicts = (
+        _verdict(title, leads(questions, answers["cartfill"], answers[name]), questions[0].gap > 0)
+        for title, name in rivals.items()
+        if name in answers
+    )
     return {
         "trained_on": earlier.summary(),
-        "tested_on": {"orders": usable, "carts": len(questions)},
+        "tested_on": {"orders": usable, "carts": len(questions), "known_carts": sum(is_known)},
+        "currency": currency.code,
         "ranker": snapshot.model.manifest.ranker,
-        "verdict": _verdict(ndcg_lead(questions, answers["cartfill"], answers["pair counts"])),
+        "verdict": " ".join(verdicts),
         "scores": {
             group: {
-                name: {
-                    key: found and found._asdict()
-                    for key, found in measure(questions, given, counted).items()
-                }
+                name: _as_json(
+                    measure([*compress(questions, carts)], [*compress(given, carts)], counted)
+                )
                 for name, given in answers.items()
             }
-            for group, counted in groups.items()
+            for group, (carts, counted) in groups.items()
+            if any(carts)
         },
+        "picks": measure_picks(questions, answers["cartfill"]),
+        "slices": slices,
+        "margin": margin_trade(snapshot, questions),
+        "sources": source_recall(snapshot, questions),
         "closing": measure_closing(snapshot, later, closing, settings.seed) if closing else None,
         "examples": _examples(snapshot, questions, answers["cartfill"]),
         "notes": notes,
@@ -83,8 +116,9 @@ def draw_questions(
     prices = prices[prices > 0] if (prices > 0).any() else np.zeros(1, int)
     cases = draw_cases(later, most, _CARTS_PER_ORDER, seed)
     gaps = np.random.default_rng(seed).choice(prices, (len(cases), 3)).tolist()
+    histories = Histories(snapshot.shoppers.lookup, later)
     return [
-        Question(*case, gap, one + other)
+        Question(*case, gap, one + other, histories.of(case.order, is_fresh=True))
         for case, (gap, one, other) in zip(cases, gaps, strict=True)
     ]
 
@@ -99,12 +133,47 @@ def rare_items(snapshot: Snapshot) -> np.ndarray:
     )
 
 
-def _verdict(lead: Estimate) -> str:
-    standing = "better" if lead.low > 0 else "worse" if lead.high < 0 else "not measurably better"
-    return (
-        f"On these orders cartfill is {standing} than counting pairs:"
-        f" NDCG {lead.value:+.3f} ({lead.low:+.3f} to {lead.high:+.3f})."
+def _as_json(estimates: Mapping[str, Estimate | None]) -> dict[str, Any]:
+    return {key: found and found._asdict() for key, found in estimates.items()}
+
+
+def _measure_slices(
+    snapshot: Snapshot,
+    methods: Mapping[str, Method],
+    questions: list[Question],
+    earlier: Interactions,
+) -> dict[str, Any]:
+    """NDCG, and cartfill's lead over each method."""
+    facts, slices = snapshot.catalog_index.tables.item_facts, {}
+    for name in SLICES:
+        if len(asked := sliced(name, questions, earlier, facts)[:_SLICE_CARTS]) >= _FEWEST_ORDERS:
+            answers = {method: list(map(ask, asked)) for method, ask in methods.items()}
+            nothing = [Answer([], [], [])] * len(asked)
+            slices[name] = {
+                "carts": len(asked),
+                "ndcg": _as_json(
+                    {it: leads(asked, answers[it], nothing)["ndcg"] for it in answers}
+                ),
+                "lead": _as_json(
+                    {it: leads(asked, answers["cartfill"], answers[it])["ndcg"] for it in answers}
+                ),
+            }
+    return slices
+
+
+def _verdict(rival: str, lead: Mapping[str, Estimate], has_prices: bool) -> str:
+    """It is better only if it wins somewhere, and loses nowhere."""
+    judged = {"companions": lead["ndcg"]}
+    judged |= {"fillers": lead["fill"], "bundles": lead["bundle"]} if has_prices else {}
+    wins, losses = (
+        any(it.low > 0 for it in judged.values()),
+        any(it.high < 0 for it in judged.values()),
     )
+    standing = _STANDINGS[wins, losses]
+    figures = (
+        f"{name} {it.value:+.3f} ({it.low:+.3f} to {it.high:+.3f})" for name, it in judged.items()
+    )
+    return f"On these orders cartfill is {standing} than {rival}: {', '.join(figures)}."
 
 
 def _examples(

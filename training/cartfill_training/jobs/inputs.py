@@ -9,6 +9,7 @@ from cartfill.domain.catalog import Item, ItemUpdate
 from cartfill.domain.money import Currency
 from cartfill.domain.promotions import check_promotions
 from cartfill.errors import CartfillError
+from cartfill.platforms.sync import connection_of
 from cartfill.settings import Settings
 from cartfill.store.catalog import CatalogWriter
 from cartfill.store.models import Store
@@ -28,11 +29,13 @@ class Inputs:
     is_complete: bool = False
     """Items absent from `catalog` are gone."""
     replaces_sample: bool = False
+    is_connected: bool = False
+    """The shop itself says what it sells."""
 
     def write(self, writer: CatalogWriter) -> None:
         if self.replaces_sample:
             writer.forget(item_ids())
-        writer.derive(self.orders.items, offer=self.catalog is None)
+        writer.derive(self.orders.items, offer=not (self.catalog or self.is_connected))
         if self.catalog:
             self.catalog.write(writer, self.is_complete)
 
@@ -68,7 +71,8 @@ def read_inputs(
                 f"{len(orders.items):,}",
                 absent[0],
             )
-    return Inputs(orders, catalog, currency, is_complete, bool(store and store.holds_sample()))
+    of_store = (store.holds_sample(), bool(connection_of(store))) if store else (False, False)
+    return Inputs(orders, catalog, currency, is_complete, *of_store)
 
 
 def known_to(store: Store | None, updates: Sequence[ItemUpdate] = ()) -> Known:
@@ -84,4 +88,8 @@ def known_to(store: Store | None, updates: Sequence[ItemUpdate] = ()) -> Known:
         for variant in (item.variant_id, *(item.other_variant_ids or ()))
         if variant
     }
-    return Known(conventions, item_of_variant)
+    if not store:
+        return Known(conventions, item_of_variant)
+    return Known(
+        conventions, item_of_variant, log=store.orders, identities=store.customers.identities()
+    )

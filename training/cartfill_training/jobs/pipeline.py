@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from cartfill.domain.customers import fingerprint
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
+from cartfill.platforms.sync import connection_of
 from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
 from cartfill.store.catalog import CatalogWriter
@@ -16,23 +18,24 @@ from cartfill.store.models import Store
 from cartfill_sample import write_shop
 from cartfill_training.fitting import extend_model, fit_model
 from cartfill_training.ingest.catalogs.reading import CatalogUpdates, read_catalog
-from cartfill_training.ingest.orders.reading import read_orders
+from cartfill_training.ingest.orders.reading import Orders, read_orders
 from cartfill_training.ingest.tables.sources import Source
-from cartfill_training.interactions import Interactions
+from cartfill_training.interactions import NOBODY, Interactions
 from cartfill_training.jobs.inputs import Inputs, known_to, read_inputs
-from cartfill_training.jobs.structural_checks import check_catalog
+from cartfill_training.jobs.structural_checks import check_catalog, check_orders
 from cartfill_training.progress import stage
+from cartfill_training.retrieval.shoppers import alias_tables
 
 
 def train(
-    orders: Source | Sequence[Source],
+    orders: Source | Sequence[Source] = (),
     catalog: str | Path | None = None,
     store: str | Path | None = None,
     settings: Settings | None = None,
     *,
     complete: bool = False,
 ) -> str:
-    """Train on `orders` (files, folders, patterns, database URLs or DataFrames) and publish.
+    """Train on `orders` (files, folders, patterns, database URLs or DataFrames) and the order log.
 
     With `complete`, items absent from `catalog` are gone. Returns the model's version.
     """
@@ -61,14 +64,21 @@ def train_sample(store: Store, settings: Settings) -> str:
 def publish(
     model: Model, inputs: Inputs, store: Store, settings: Settings, benchmark: str | None = None
 ) -> str:
-    model.manifest.reading = inputs.orders.reading
+    _note_what_was_read(model, inputs.orders, settings)
     with stage("Publishing"):
         keep = settings.nightly.keep_models
         return store.publish(model, lambda: inputs.write_to(store), keep, benchmark)
 
 
+def _note_what_was_read(model: Model, orders: Orders, settings: Settings) -> None:
+    manifest, secret = model.manifest, settings.customers.plain_secret
+    manifest.reading, manifest.log_position = orders.reading, orders.log_position
+    manifest.customer_secret = fingerprint(secret) if secret else None
+    model.arrays |= alias_tables(orders.identities.of_alias)
+
+
 def update(
-    sources: Sequence[Source], settings: Settings, force: bool = False
+    sources: Sequence[Source], settings: Settings, force: bool = False, is_gated: bool = False
 ) -> tuple[str | None, int]:
     """Add orders to the current model without retraining.
 
@@ -86,6 +96,9 @@ def update(
             Interactions.of_model(current),
             {it.item_id: it.price for it in store.catalog.items()},
         )
+        secret = settings.customers.plain_secret
+        if current.manifest.customer_secret != (secret and fingerprint(secret)):
+            earlier = replace(earlier, customers=NOBODY)
         known = replace(known_to(store), orders=earlier, prices=prices)
         orders = read_orders(
             sources, settings.model_copy(update={"currency": currency.code}), known
@@ -94,17 +107,26 @@ def update(
             return None, 0
         item_ids = list(dict.fromkeys([*current.item_ids, *orders.history.item_ids]))
 
+        is_connected = bool(connection_of(store))
+
         def write(writer: CatalogWriter) -> None:
-            writer.derive(orders.items, offer=writer.is_derived())
+            writer.derive(orders.items, offer=writer.is_derived() and not is_connected)
 
         def write_catalog() -> None:
             with store.catalog.writing() as writer:
                 write(writer)
 
         write(rehearsal := store.catalog.rehearsal())
+        if is_gated and (
+            faults := [
+                *check_orders(earlier, orders.history, settings.nightly),
+                *check_catalog(store.catalog.items(), rehearsal.items(), settings.nightly),
+            ]
+        ):
+            raise CartfillError(f"the update was rejected: {'; '.join(faults)}")
         history = orders.history.on_items(item_ids)
         model = extend_model(current, history, rehearsal.items(), currency, settings)
-        model.manifest.reading = orders.reading
+        _note_what_was_read(model, orders, settings)
         keep = settings.nightly.keep_models
         version = store.publish(model, write_catalog, keep, store.benchmark())
         return version, len(model.item_ids) - len(current.item_ids)

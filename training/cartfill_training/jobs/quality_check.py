@@ -40,9 +40,7 @@ def compare_quality(
 
     def scores(model: Model) -> np.ndarray:
         snapshot = all_on_offer(model, catalog)
-        rows = np.array(
-            [snapshot.catalog_index.row_of.get(item_id, -1) for item_id in since.item_ids]
-        )
+        rows = np.array(list(map(snapshot.catalog_index.row, since.item_ids)))
         method, values = cartfill_method(snapshot), []
         for order, cart, bought in cases:
             given = method(Question(order, rows[cart][rows[cart] >= 0], bought, 0, 0))

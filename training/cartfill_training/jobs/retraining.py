@@ -7,6 +7,8 @@ from pathlib import Path
 
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
+from cartfill.platforms.sync import connection_of, sync
+from cartfill.results.experiments import expire_activity
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 from cartfill_training.fitting import NonFiniteError, fit_model
@@ -42,6 +44,9 @@ class RetrainingJob:
         try:
             with store.writing():
                 report.model_version = pointer.version if (pointer := store.pointer()) else None
+                if connection_of(store):
+                    sync(store, self.settings, is_thorough=True)
+                expire_activity(store, self.settings)
                 self._decide(store, report)
         except NonFiniteError as error:
             report.outcome, report.reasons = "rejected", [str(error)]

@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from cartfill.errors import CartfillError
 from cartfill_training.progress import log
 
+_NAP_SECONDS = 5
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -38,12 +39,13 @@ class Schedule:
         times = CronSim(self._line, moment.astimezone(self._zone))
         return next(due for due in times if due.timestamp() > moment.timestamp())
 
-    def run(self, night: Callable[[], object]) -> None:
+    def run(self, night: Callable[[], object], between: Callable[[], object] = bool) -> None:
         """Nights run in this thread, so that a signal stops them, and two never overlap."""
         while True:
             due = self.next_after(datetime.now(UTC))
             log.info("Next run at %s", due)
             # In short naps, because the clock may be set, or the machine suspended.
             while (left := due.timestamp() - time.time()) >= 0:
-                time.sleep(min(left, 30))
+                time.sleep(min(left, _NAP_SECONDS))
+                between()
             night()

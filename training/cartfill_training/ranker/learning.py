@@ -1,19 +1,20 @@
-"""Learning the ranker: features from a model of the earlier orders, labels from the later ones."""
+"""Learning the ranker: one forest for guests, and one for known shoppers."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cartfill.model.arrays import LEAVES
+from cartfill.model.arrays import FOR_SHOPPERS, LEAVES, Calibration
 from cartfill.recommend.features import FEATURES
-from cartfill.recommend.ranking.baseline import baseline_logits
-from cartfill.recommend.retrieval import quotas
-from cartfill.recommend.retrieval.quotas import Window
-from cartfill.recommend.scorer import Scorer
+from cartfill.recommend.history import NO_HISTORY, History
+from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill_training.evaluation.cases import Case, draw_cases, ndcg
 from cartfill_training.interactions import Interactions
+from cartfill_training.ranker.calibration import calibrate
+from cartfill_training.ranker.samples import Histories, Sample, draw_sample
 from cartfill_training.ranker.trees import tree_arrays
 from cartfill_training.threads import usable_cores
 
@@ -21,11 +22,14 @@ if TYPE_CHECKING:
     import lightgbm
 
 _CARTS_PER_ORDER = 12
+_LEARNING_RATE = 0.1
 _VALIDATION_SHARE = 0.12
 # That share of a few orders is mostly noise, so each is held out in turn and the fits are averaged.
 _FEW_ORDERS, _FOLDS = 500, 4
 # Most candidates are misses; a weighted sample of them teaches as much in less time.
-_MISSES_KEPT = 0.4
+_MISSES_KEPT = 0.25
+# Of known shoppers' carts, this share has a history that runs right up to the cart.
+_FRESH_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -33,41 +37,54 @@ class Ranker:
     reason: str
     trees: list[dict] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
+    calibration: Calibration = field(default_factory=Calibration)
+    for_shoppers: "Ranker | None" = None
 
     @property
     def kind(self) -> str:
         return "lightgbm" if self.trees else "blend"
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return tree_arrays(self.trees)
+        theirs = self.for_shoppers.arrays() if self.for_shoppers else {}
+        own = tree_arrays(self.trees) | self.calibration._asdict()
+        return own | {FOR_SHOPPERS + name: array for name, array in theirs.items()}
 
 
-class _Sample(NamedTuple):
-    features: np.ndarray
-    hits: np.ndarray
-    weights: np.ndarray
-    baseline: np.ndarray
-    wanted: int
-
-
-def learn_ranker(scorer: Scorer, later: Interactions, settings: Settings) -> Ranker:
-    """`scorer` has seen none of `later`, whose items are numbered as its own."""
-    random = np.random.default_rng(settings.seed)
+def learn_ranker(snapshot: Snapshot, later: Interactions, settings: Settings) -> Ranker:
+    """`snapshot` has seen none of `later`, whose items are numbered as its own."""
     cases = draw_cases(later, settings.ranker.carts, _CARTS_PER_ORDER, settings.seed)
+    ranker = _learn(snapshot, later, [(case, NO_HISTORY) for case in cases], settings)
+    histories = Histories(snapshot.shoppers.lookup, later)
+    known = [case for case in cases if histories.of(case.order, False) is not NO_HISTORY]
+    if len({case.order for case in known}) < settings.ranker.fewest_orders:
+        return ranker
+    is_fresh = np.random.default_rng(settings.seed).random(len(known)) < _FRESH_SHARE
+    carts = ((it, histories.of(it.order, fresh)) for it, fresh in zip(known, is_fresh, strict=True))
+    theirs = _learn(snapshot, later, carts, settings)
+    scores = ranker.scores | {FOR_SHOPPERS + name: score for name, score in theirs.scores.items()}
+    return replace(ranker, scores=scores, for_shoppers=theirs if theirs.scores else None)
+
+
+def _learn(
+    snapshot: Snapshot,
+    later: Interactions,
+    carts: Iterable[tuple[Case, History]],
+    settings: Settings,
+) -> Ranker:
+    random, scorer = np.random.default_rng(settings.seed), snapshot.scorer
     folds, share = (_FOLDS, 1 / _FOLDS) if len(later) < _FEW_ORDERS else (1, _VALIDATION_SHARE)
     fold_of = (random.random(len(later)) / share).astype(int)
-    line_prices = scorer.eligible.arrays.prices[later.items]
-    queries = []
-    for case in cases:
-        window, fold = _draw_window(line_prices, random), fold_of[case.order]
-        query = _sample(scorer, case, window, 1 if fold < folds else _MISSES_KEPT, random)
-        queries.append((fold, query))
+    line_prices, samples = scorer.eligible.arrays.prices[later.items], []
+    for case, history in carts:
+        kept = 1 if fold_of[case.order] < folds else _MISSES_KEPT
+        sample = draw_sample(scorer, case, history, line_prices, kept, random)
+        samples.append((fold_of[case.order], sample))
 
     trees, checked, learnt = [], [], []
     for held_out in range(folds):
-        training = [query for fold, query in queries if fold != held_out and query.hits.size]
-        validation = [query for fold, query in queries if fold == held_out]
-        if not all(any(query.hits.any() for query in part) for part in (training, validation)):
+        training = [sample for fold, sample in samples if fold != held_out and sample.hits.size]
+        validation = [sample for fold, sample in samples if fold == held_out]
+        if not all(any(sample.hits.any() for sample in part) for part in (training, validation)):
             return Ranker("the later orders hold too few known pairs to learn from")
         booster = _boost(
             training, validation, max(1, settings.ranker.trees // folds), settings.seed
@@ -77,65 +94,45 @@ def learn_ranker(scorer: Scorer, later: Interactions, settings: Settings) -> Ran
         trees += [
             _scaled(tree["tree_structure"], 1 / folds) for tree in booster.dump_model()["tree_info"]
         ]
+    baseline = [sample.baseline for sample in checked]
     scores = {
         "ranker_ndcg": _mean_ndcg(checked, learnt),
-        "blend_ndcg": _mean_ndcg(checked, [query.baseline for query in checked]),
+        "blend_ndcg": _mean_ndcg(checked, baseline),
     }
     if scores["ranker_ndcg"] <= scores["blend_ndcg"]:
-        return Ranker("the learned ranker lost to the blend on validation", scores=scores)
-    return Ranker("the learned ranker beat the blend on validation", trees, scores)
-
-
-def _draw_window(line_prices: np.ndarray, random: np.random.Generator) -> Window:
-    """Half of the queries have no gap. The rest look for a filler, or for a bundle's parts."""
-    first, second = map(int, line_prices[random.integers(len(line_prices), size=2)])
-    kind = random.random()
-    if kind < 0.5 or min(first, second) <= 0:
-        return quotas.companions()
-    if kind < 0.85:
-        return quotas.fillers(first, first)
-    return quotas.bundle_parts(first + second)
-
-
-def _sample(
-    scorer: Scorer, case: Case, window: Window, misses_kept: float, random: np.random.Generator
-) -> _Sample:
-    rows, _, features = scorer.score(case.cart, [window], case.cart)
-    # How much more an order holds lifts all of its candidates alike. Stated here, it need not be
-    # learnt, and the trees spend themselves on what orders a list.
-    baseline = baseline_logits(scorer.prepared.constants, features) + 0.7 * np.log(
-        len(case.bought) / 10
+        outcome, trees, learnt = "lost to", [], baseline
+    else:
+        outcome = "beat"
+    calibration = calibrate(checked, learnt, scorer.prepared.pairs)
+    return Ranker(
+        f"the learned ranker {outcome} the blend on validation", trees, scores, calibration
     )
-    hits = (rows[:, None] == case.bought).any(axis=1)
-    kept = np.flatnonzero(hits | (random.random(len(rows)) < misses_kept))
-    weights = np.where(hits[kept], 1, 1 / misses_kept)
-    return _Sample(features.T[kept], hits[kept], weights, baseline[kept], len(case.bought))
 
 
 def _boost(
-    training: list[_Sample], validation: list[_Sample], most_trees: int, seed: int
+    training: list[Sample], validation: list[Sample], most_trees: int, seed: int
 ) -> "lightgbm.Booster":
     import lightgbm  # Only now, because it fixes OpenMP's wait policy as it loads.
 
-    def dataset(queries: list[_Sample], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
-        features, hits, weights, baseline, _ = zip(*queries, strict=True)
+    def dataset(samples: list[Sample], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
+        features = np.vstack([sample.features for sample in samples])
         return lightgbm.Dataset(
-            np.vstack(features),
-            np.concatenate(hits),
-            weight=np.concatenate(weights),
-            init_score=np.concatenate(baseline),
-            feature_name=list(FEATURES),
+            features,
+            np.concatenate([sample.hits for sample in samples]),
+            weight=np.concatenate([sample.weights for sample in samples]),
+            init_score=np.concatenate([sample.baseline + sample.offset for sample in samples]),
+            feature_name=list(FEATURES[: features.shape[1]]),
             reference=reference,
         )
 
     options = {
         "objective": "binary",
         "num_leaves": LEAVES,
-        "learning_rate": 0.05,
+        "learning_rate": _LEARNING_RATE,
         "min_data_in_leaf": 100,
         "lambda_l2": 50,
         "feature_fraction": 0.5,
-        "max_bin": 127,
+        "max_bin": 63,
         "use_missing": False,
         "deterministic": True,
         "force_row_wise": True,
@@ -149,14 +146,14 @@ def _boost(
         fitted_on,
         most_trees,
         valid_sets=[dataset(validation, fitted_on)],
-        callbacks=[lightgbm.early_stopping(30, verbose=False)],
+        callbacks=[lightgbm.early_stopping(20, verbose=False)],
     )
 
 
-def _logits(booster: "lightgbm.Booster", queries: list[_Sample]) -> list[np.ndarray]:
-    logits = booster.predict(np.vstack([query.features for query in queries]), raw_score=True)
-    logits += np.concatenate([query.baseline for query in queries])
-    return np.split(logits, np.cumsum([len(query.hits) for query in queries])[:-1])
+def _logits(booster: "lightgbm.Booster", samples: list[Sample]) -> list[np.ndarray]:
+    logits = booster.predict(np.vstack([sample.features for sample in samples]), raw_score=True)
+    logits += np.concatenate([sample.baseline for sample in samples])
+    return np.split(logits, np.cumsum([len(sample.hits) for sample in samples])[:-1])
 
 
 def _scaled(node: dict, factor: float) -> dict:
@@ -165,7 +162,7 @@ def _scaled(node: dict, factor: float) -> dict:
     return node | {side: _scaled(node[side], factor) for side in ("left_child", "right_child")}
 
 
-def _mean_ndcg(queries: list[_Sample], scores: list[np.ndarray]) -> float:
-    ranked = zip(queries, scores, strict=True)
-    values = [ndcg(query.hits[np.argsort(-score)], query.wanted) for query, score in ranked]
+def _mean_ndcg(samples: list[Sample], scores: Sequence[np.ndarray]) -> float:
+    ranked = zip(samples, scores, strict=True)
+    values = [ndcg(sample.hits[np.argsort(-score)], sample.wanted) for sample, score in ranked]
     return round(float(np.mean(values)), 4)

@@ -53,7 +53,6 @@ class Embedding:
         rows, pairs = training_inputs(graph, walked, sdne)
         with stage("Training SDNE"):
             arrays = run_torch("sdne", packed("rows", rows) | packed("pairs", pairs), settings)
-        del pairs
         encoder, inputs = Encoder(under("encoder", arrays)), with_own_ids(rows, sdne)
         output = arrays.pop("decoder_output")
         if sdne.readout == "decoder":
@@ -61,6 +60,13 @@ class Embedding:
             vectors, arrays["placing"] = factor_rebuilt_graph(states, output, sdne.layers[-1])
         else:
             vectors = encoder.directions(inputs)
+        if sdne.polish_epochs:
+            with stage("Polishing the vectors"):
+                given = packed("pairs", pairs) | {"vectors": vectors}
+                polished = run_torch("polish", given, settings)["vectors"]
+            polished = polished if sdne.readout == "decoder" else unit_length(polished)
+            # A new node is not polished, and gets the linear map that comes nearest.
+            arrays["polishing"], vectors = np.linalg.lstsq(vectors, polished)[0], polished
         vectors[np.diff(graph.indptr) == 0] = 0
         arrays |= {"format": np.array(FORMAT), "smoothing": np.array(sdne.smoothing, np.float32)}
         if sdne.rows == "walks":
@@ -84,6 +90,8 @@ class Embedding:
             vectors = decoder_states(encoder, under("decoder", arrays), rows) @ arrays["placing"]
         else:
             vectors = encoder.directions(rows)
+        if "polishing" in arrays:
+            vectors = vectors @ arrays["polishing"]
         vectors[np.diff(edges.indptr) == 0] = 0
         return _smoothed(vectors, edges, self.vectors, arrays)
 

@@ -20,7 +20,7 @@ Arrays = dict[str, np.ndarray]
 GIVEN, RESULT, RECIPE, FAULT = "given.npz", "result.npz", "recipe.json", "fault.txt"
 
 
-def run_torch(job: Literal["sdne", "shop"], given: Arrays, settings: Settings) -> Arrays:
+def run_torch(job: Literal["sdne", "shop", "polish"], given: Arrays, settings: Settings) -> Arrays:
     with scratch_folder() as folder:
         save_arrays(folder / GIVEN, given)
         recipe = settings.model_dump_json(include={"seed", "sdne", "cart_step"})

@@ -1,5 +1,6 @@
 """The far side of `process.run_torch`."""
 
+from cartfill_training.sdne.polishing import polish
 import os
 import signal
 import sys
@@ -32,6 +33,10 @@ def _fit_shop(given: Arrays, settings: Settings) -> Arrays:
     return {"sdne_vectors": vectors} | prefixed("encoder", encoder.arrays) | state
 
 
+def _polish(given: Arrays, settings: Settings) -> Arrays:
+    return {"vectors": polish(given, unpacked("pairs", given), settings.sdne, settings.seed)}
+
+
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
@@ -41,7 +46,7 @@ def main(job: str, folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     settings = Settings.model_validate_json((folder / process.RECIPE).read_bytes())
-    fit = _fit_shop if job == "shop" else _fit_graph
+    fit = {"shop": _fit_shop, "sdne": _fit_graph, "polish": _polish}[job]
     try:
         result = fit(process.load_arrays(folder / process.GIVEN), settings)
         process.save_arrays(folder / process.RESULT, result)

@@ -67,11 +67,13 @@ export function shopify(widget) {
     async read() {
       cart = await json(`${root}cart.js`);
       const shipping = cart.requires_shipping === false && cart.items.length ? { applies: false } : {};
-      return { lines: linesOf(cart, isOriginal), currency: cart.currency, shipping, priceFactor: isOriginal ? 1 : shareLeft(cart) };
+      // Cart attributes reach the order.
+      const order = { attributes: cart.attributes, attributesUrl: `${root}cart/update.js?cartfill` };
+      return { lines: linesOf(cart, isOriginal), currency: cart.currency, shipping, priceFactor: isOriginal ? 1 : shareLeft(cart), ...order };
     },
 
     watch(signal, changed) {
-      onRequests(/\/cart\/(add|change|update|clear)|\/discount\//, changed, signal);
+      onRequests(/\/cart\/(add|change|update(?!.js.cartfill)|clear)|\/discount\//, changed, signal);
       for (const name of ["lines", "discount"]) {
         document.addEventListener(`shopify:cart:${name}-update`, ({ promise }) => changed(promise), { signal });
       }

@@ -72,7 +72,7 @@ export function woocommerce(widget) {
       const percent = (cart.coupons ?? []).some(({ discount_type }) => discount_type === "percent");
       const share = percent ? Math.min(1, ...cart.items.map(({ totals }) => totals.line_total / totals.line_subtotal || 1)) : 1;
       const priceFactor = isOriginal ? 1 : (cart.extensions?.cartfill?.price_factor ?? share);
-      return { lines, currency: cart.totals.currency_code, shipping: shippingOf(cart), priceFactor };
+      return { lines, currency: cart.totals.currency_code, shipping: shippingOf(cart), priceFactor, customerToken: cart.extensions?.cartfill?.customer_token };
     },
 
     watch(signal, changed) {

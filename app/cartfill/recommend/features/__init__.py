@@ -9,11 +9,12 @@ from cartfill.recommend.features import (
     cart_shape,
     co_occurrence,
     sales,
+    shopper,
     text,
     vectors,
 )
 
-GROUPS = (
+_OF_CARTS = (
     co_occurrence.compute,
     basket_knn.compute,
     sales.compute,
@@ -21,5 +22,8 @@ GROUPS = (
     vectors.compute,
     text.compute,
 )
+GROUPS = (*_OF_CARTS, shopper.compute, shopper.compute_taste)
 FEATURES = names_in(GROUPS)
+GUEST_FEATURES = names_in(_OF_CARTS)
+"""The first of `FEATURES`."""
 compute_features = in_turn(GROUPS)

@@ -12,6 +12,7 @@ import numpy as np
 from cartfill.compiled import place_among
 from cartfill.model.arrays import Tables
 from cartfill.model.constants import Constants
+from cartfill.recommend.history import History
 
 feature = place_among(lambda: import_module("cartfill.recommend.features").FEATURES)
 """A named feature's row."""
@@ -26,3 +27,12 @@ class Context(NamedTuple):
     """Zeros over the vocabulary, to work in and to leave as found."""
     cart: np.ndarray
     cart_vector: np.ndarray
+    cart_vectors: np.ndarray
+    """What each item adds to a cart's vector."""
+    history: History
+    habitual: np.ndarray
+    """The items that have a row of `habits` filled in."""
+    habits: np.ndarray
+    rebuy_rates: np.ndarray
+    category_shares: np.ndarray
+    """Zeros, like `word_spread`."""

@@ -31,4 +31,11 @@ def baseline_logits(constants: Constants, features: np.ndarray) -> np.ndarray:
         )
         logit = np.log(share + 1e-9) + alike
         logits[at] = constants.baseline_scale * logit + constants.baseline_shift
+        if features[feature("shopper_orders"), at]:
+            odds, again = np.exp(logits[at]), features[feature("rebuy_rate"), at]
+            odds += constants.peer_weight * features[feature("peers_share"), at]
+            if features[feature("own_orders"), at]:
+                odds *= min(again / constants.usual_rebuy_rate, 1)
+                odds += again * (0.25 + constants.habit_weight * features[feature("own_share"), at])
+            logits[at] = np.log(odds + 1e-12)
     return logits

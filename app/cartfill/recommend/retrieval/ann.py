@@ -49,7 +49,8 @@ class AnnSearch:
         self._rows = np.append(rows, -1)
         trained_prices = eligible.arrays.prices.copy()
         trained_prices[self._rows[:-1]] = self._prices
-        self._moved = eligible.by_price[trained_prices[eligible.by_price] != eligible.sorted_prices]
+        has_moved = (trained_prices != eligible.arrays.prices) & (eligible.arrays.proxies >= 0)
+        self._moved = eligible.by_price[has_moved[eligible.by_price]].astype(np.int64)
         self._moved_prices = eligible.arrays.prices[self._moved]
         self._eligible = eligible
 

@@ -5,7 +5,8 @@ import numpy as np
 from cartfill.compiled import inner
 from cartfill.model.arrays import SALES_14_DAYS, Tables
 from cartfill.recommend.eligible import EligibleArrays
-from cartfill.recommend.retrieval.quotas import ANN_SHARE, BEST_SELLER_SHARE
+from cartfill.recommend.retrieval.habits import habit
+from cartfill.recommend.retrieval.quotas import ANN_SHARE, BEST_SELLER_SHARE, HABIT_SHARE
 from cartfill.recommend.retrieval.scratch import Scratch, summed
 from cartfill.recommend.topk import top_k
 
@@ -26,35 +27,39 @@ def merge(
     eligible: EligibleArrays,
     windows: np.ndarray,
     nearest: np.ndarray,
+    habitual: np.ndarray,
     barred: np.ndarray,
     taken: np.ndarray,
 ) -> np.ndarray:
-    """For each window: its ANN results, its best nominees, then its best sellers.
+    """For each window: a shopper's habitual items, its ANN results, its best nominees, then its best sellers.
 
     `taken` is all False before and after.
     """
-    prices, is_eligible, proxies, factors, by_sales, favoured = eligible
+    _, _, proxies, factors, by_sales, favoured = eligible
     facts, sums, nominated = tables.item_facts, scratch.sums, scratch.nominated[0]
     rows = np.empty(nominated + len(favoured), np.int64)
     merits = np.empty(len(rows), np.float32)
     for at in range(len(rows)):
         row = rows[at] = scratch.nominees[at] if at < nominated else favoured[at - nominated]
         merits[at] = factors[row] * _preranking_score(facts, sums, proxies[row])
+    habit_merits = np.empty(len(habitual), np.float32)
+    for at, row in enumerate(habitual):
+        merit = scratch.habits[row, habit("merit")] + 0.5 * sums[row, summed("share")]
+        habit_merits[at] = factors[row] * merit
 
     chosen, size = np.empty(windows[:, 2].sum(), np.int64), 0
-    fitting = np.empty(len(rows), np.float32)
     for row in barred:
         taken[row] = True
     for window in range(len(windows)):
         low, high, count = windows[window, 0], windows[window, 1], windows[window, 2]
         full = size + count
-        for at in range(len(rows)):
-            row = rows[at]
-            fits = (low <= prices[row]) & (prices[row] <= high) & is_eligible[row]
-            fitting[at] = merits[at] if fits & (not taken[row]) else -np.inf
-        best = top_k(fitting, count)
-        for at in range(len(best)):
-            best[at] = rows[best[at]]
+        if len(habitual):
+            best = _best(
+                eligible, habitual, habit_merits, low, high, taken, int(count * HABIT_SHARE)
+            )
+            size = _take(eligible, best, low, high, taken, chosen, size, full)
+            count = full - size
+        best = _best(eligible, rows, merits, low, high, taken, count)
         after_ann = full - int(count * (1 - ANN_SHARE))
         after_nominees = full - int(count * BEST_SELLER_SHARE)
         size = _take(eligible, nearest[window], low, high, taken, chosen, size, after_ann)
@@ -65,6 +70,28 @@ def merge(
     for row in chosen[:size]:
         taken[row] = False
     return chosen[:size]
+
+
+@inner
+def _best(
+    eligible: EligibleArrays,
+    rows: np.ndarray,
+    merits: np.ndarray,
+    low: int,
+    high: int,
+    taken: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    prices, is_eligible = eligible.prices, eligible.is_eligible
+    fitting = np.empty(len(rows), np.float32)
+    for at in range(len(rows)):
+        row = np.uint32(rows[at])
+        fits = (low <= prices[row]) & (prices[row] <= high) & is_eligible[row]
+        fitting[at] = merits[at] if fits & (not taken[row]) else -np.inf
+    best = top_k(fitting, count)
+    for at in range(len(best)):
+        best[at] = rows[best[at]]
+    return best
 
 
 @inner

@@ -23,9 +23,11 @@ class Scratch(NamedTuple):
     basket_sums: np.ndarray
     met_baskets: np.ndarray
     word_spread: np.ndarray
+    habits: np.ndarray
+    category_shares: np.ndarray
 
     @classmethod
-    def for_tables(cls, tables: Tables, sums: int) -> "Scratch":
+    def for_tables(cls, tables: Tables, sums: int, habits: int) -> "Scratch":
         items, baskets = len(tables.item_facts), len(tables.basket_weights)
         return cls(
             np.zeros((items, sums), np.float32),
@@ -34,6 +36,8 @@ class Scratch(NamedTuple):
             np.zeros((baskets, 2), np.float32),
             np.zeros(baskets + 1, np.int32),
             np.zeros(len(tables.namesake_starts), np.float32),
+            np.zeros((items, habits), np.float32),
+            np.zeros(tables.item_category.max(initial=0) + 2, np.float32),
         )
 
 

@@ -1,7 +1,7 @@
-"""Bundles that close a gap, by the chance that the shopper wants all of their items.
+"""Bundles that close a gap, by the chance that the order will hold all of their items.
 
-That chance is the product of the items' chances, raised by up to a factor of two for items that
-sell together. A further unit of an item counts by the share of its orders that held several.
+By the chain rule, that is the likeliest item's chance, times each further one's given those before
+it. A further unit of an item counts by the share of its orders that held several.
 """
 
 from typing import NamedTuple
@@ -9,13 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from cartfill.compiled import compiled, inner
-from cartfill.model.arrays import ORDERS, SEVERAL_SHARE, Tables
-from cartfill.recommend.selection.explanations import orders_together
+from cartfill.model.arrays import SEVERAL_SHARE
+from cartfill.recommend.ranking.chain import PAIR_TERMS, PairTables, describe_pair
 
-_MOST_LIFT = np.log(2)
-# A shopper who wants one item is likelier to want any other, so each item's odds are raised by
-# this. A chance stays under 1: a further item always lowers a bundle's score.
-_COMPANY = 2.5
+# On log odds: the most that other items may add, and how much of that the search hopes for.
+_MOST_GAIN, _HOPED_GAIN = 3.0, 0.7
+# Even where orders hold both now and then, offering one with the other looks foolish.
+_SUBSTITUTE = -2.5
+# Columns of the merits. All are log chances, but for the log odds in company.
+_ALONE, _SEVERAL, _IN_COMPANY, _HOPED = range(4)
+
+
+class Parts(NamedTuple):
+    """Arrays over the catalog index's rows."""
+
+    prices: np.ndarray
+    unit_caps: np.ndarray
+    proxies: np.ndarray
+    products: np.ndarray
+    categories: np.ndarray
+    groups: np.ndarray
+    """This and `categories` are -1 where no diversity rule applies."""
 
 
 class Terms(NamedTuple):
@@ -31,16 +45,15 @@ class Terms(NamedTuple):
 
 @compiled
 def best_bundles(
-    tables: Tables,
-    all_prices: np.ndarray,
-    categories: np.ndarray,
-    groups: np.ndarray,
-    unit_caps: np.ndarray,
+    pairs: PairTables,
+    weights: np.ndarray,
+    parts: Parts,
     rows: np.ndarray,
     chances: np.ndarray,
     terms: Terms,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each bundle's (row, quantity) pairs, padded with zeros, and its score. Best first."""
+    all_prices, unit_caps = parts.prices, parts.unit_caps
     places = np.empty(len(rows), np.int64)
     size = 0
     for at in range(len(rows)):
@@ -52,15 +65,17 @@ def best_bundles(
             places[slot] = at
             size += 1
     # Columns: the row, its price, the highest price from here on, and its most units.
-    pool, merits = np.zeros((size + 1, 4), np.int64), np.empty((size, 2))
+    pool, merits = np.zeros((size + 1, 4), np.int64), np.empty((size, 4))
     for at in range(size - 1, -1, -1):
         row = pool[at, 0] = rows[places[at]]
         pool[at, 1], pool[at, 2] = all_prices[row], max(all_prices[row], pool[at + 1, 2])
         pool[at, 3] = min(unit_caps[row], terms.most_of_one)
-        several = tables.item_facts[row, SEVERAL_SHARE] if row < len(tables.item_facts) else 0
+        several = pairs.item_facts[row, SEVERAL_SHARE] if row < len(pairs.item_facts) else 0
         chance = min(chances[places[at]], 0.99)
-        merits[at, 0] = np.log(_COMPANY * chance / (1 + (_COMPANY - 1) * chance))
-        merits[at, 1] = np.log(max(several, 0.001))
+        merits[at, _ALONE], merits[at, _SEVERAL] = np.log(chance), np.log(max(several, 0.001))
+        merits[at, _IN_COMPANY] = odds = weights[0] * np.log(chance / (1 - chance)) + weights[1]
+        merits[at, _HOPED] = _log_chance(odds + _HOPED_GAIN)
+    gains = np.zeros((size, size), np.float32)
 
     bundles, scores = (
         np.zeros((terms.bundles, terms.most_units, 2), np.int64),
@@ -70,7 +85,7 @@ def best_bundles(
         best = -np.inf
         for length in range(1 if terms.most_of_one > 1 else 2, terms.most_units + 1):
             best = _search(
-                tables, pool, merits, categories, groups, terms, length, bundles, found, best
+                pairs, weights, parts, pool, merits, gains, terms, length, bundles, found, best
             )
         if best == -np.inf:
             return bundles[:found], scores[:found]
@@ -80,11 +95,12 @@ def best_bundles(
 
 @inner
 def _search(
-    tables: Tables,
+    pairs: PairTables,
+    weights: np.ndarray,
+    parts: Parts,
     pool: np.ndarray,
     merits: np.ndarray,
-    categories: np.ndarray,
-    groups: np.ndarray,
+    gains: np.ndarray,
     terms: Terms,
     length: int,
     bundles: np.ndarray,
@@ -99,12 +115,14 @@ def _search(
         np.zeros(length, np.int64),
     )
     merit, depth = np.zeros(length), 0
+    categories, groups, scratch = parts.categories, parts.groups, np.empty(PAIR_TERMS, np.float32)
     for _ in range(terms.steps // terms.most_units):
         at, left = place[depth], length - depth
         if at + left <= len(merits):
             free = min(terms.most_units - units[depth], left * terms.most_of_one)
             can_close = total[depth] + free * pool[at, 2] >= terms.gap
-            is_open = can_close and merit[depth] + left * merits[at, 0] + _MOST_LIFT > best
+            hoped = (left - 1) * merits[at, _HOPED] + merits[at, _HOPED if depth else _ALONE]
+            is_open = can_close and merit[depth] + hoped > best
         else:
             is_open = False
         if not is_open:
@@ -126,7 +144,14 @@ def _search(
         if not _may_join(chosen, depth, categories, groups, terms.per_category):
             place[depth], quantity[depth] = at + 1, 0
             continue
-        value = merit[depth] + merits[at, 0] + np.sqrt(count - 1) * merits[at, 1]
+        gain = 0.0
+        for before in place[:depth]:
+            if not gains[before, at]:
+                gains[before, at] = _gain(pairs, weights, parts, pool[before, 0], row, scratch)
+            gain += gains[before, at] / np.sqrt(depth)
+        given = _log_chance(merits[at, _IN_COMPANY] + min(gain, _MOST_GAIN))
+        value = merit[depth] + (given if depth else merits[at, _ALONE])
+        value += np.sqrt(count - 1) * merits[at, _SEVERAL]
         if left > 1:
             depth += 1
             place[depth], quantity[depth], merit[depth] = at + 1, 0, value
@@ -136,7 +161,7 @@ def _search(
         for part in range(length):
             cheapest = min(cheapest, pool[place[part], 1])
         if reached - cheapest < terms.gap and _differs(chosen, bundles, found, groups):
-            value = min(value + np.log(_lift(tables, chosen)), merits[at, 0])
+            value = min(value, merits[at, _ALONE])
             if value > best:
                 best = value
                 for part in range(terms.most_units):
@@ -174,16 +199,20 @@ def _differs(chosen: np.ndarray, bundles: np.ndarray, found: int, groups: np.nda
 
 
 @inner
-def _lift(tables: Tables, chosen: np.ndarray) -> float:
-    """1, plus the mean cosine of the pairs' sets of orders."""
-    facts, overlap, pairs = tables.item_facts, 0.0, 0
-    starts, items, values = tables.edge_starts, tables.edge_items, tables.edge_values
-    for at, first in enumerate(chosen):
-        for second in chosen[:at]:
-            pairs += 1
-            if max(first, second) < len(facts):
-                orders = orders_together(starts, items, values, first, second)
-                overlap += orders / np.sqrt(
-                    (facts[first, ORDERS] + 5) * (facts[second, ORDERS] + 5)
-                )
-    return 1 + overlap / max(pairs, 1)
+def _gain(
+    pairs: PairTables, weights: np.ndarray, parts: Parts, first: int, second: int, terms: np.ndarray
+) -> float:
+    """What the first row adds to the second's log odds. Never exactly 0."""
+    one, other, product = parts.proxies[first], parts.proxies[second], parts.products[first]
+    is_one_product = product >= 0 and product == parts.products[second]
+    if min(one, other) < 0:
+        return _SUBSTITUTE if is_one_product else 1e-9
+    gain = _SUBSTITUTE if describe_pair(pairs, one, other, is_one_product, terms) else 1e-9
+    for at in range(1, PAIR_TERMS):
+        gain += weights[at + 1] * terms[at]
+    return gain
+
+
+@inner
+def _log_chance(log_odds: float) -> float:
+    return -np.log1p(np.exp(-log_odds))

@@ -13,7 +13,7 @@ class DiversityRules:
     """The rules on what may stand together in a list, a bundle or a cart."""
 
     def __init__(self, rules: Rules, catalog_index: CatalogIndex) -> None:
-        nothing = np.full(len(catalog_index.items), -1)
+        nothing = np.full(len(catalog_index.items), -1, np.int32)
         self.per_category = rules.max_per_category or 0
         self.categories = catalog_index.categories if self.per_category else nothing
         self.groups = catalog_index.groups if rules.one_per_group else nothing

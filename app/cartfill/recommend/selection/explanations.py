@@ -3,90 +3,99 @@
 import numpy as np
 
 from cartfill.compiled import compiled, inner
-from cartfill.model.arrays import EDGE_ORDERS, ORDERS, SALES_RANK, Tables
+from cartfill.model.arrays import ORDERS, SALES_RANK, Tables
+from cartfill.recommend.ranking.chain import (
+    PairTables,
+    is_bought_together,
+    name_likeness,
+    orders_by_chance,
+    orders_together,
+)
 from cartfill.recommend.schemas import Evidence
 
-EVIDENCE: tuple[Evidence | None, ...] = (None, "popular", "similar", "inferred", "bought_together")
-_NONE, _POPULAR, _SIMILAR, _INFERRED, _TOGETHER = range(5)
-_FEWEST_ORDERS = 3
+EVIDENCE: tuple[Evidence | None, ...] = (
+    None,
+    "popular",
+    "similar",
+    "inferred",
+    "bought_together",
+    "bought_before",
+)
+_NONE, _POPULAR, _SIMILAR, _INFERRED, _TOGETHER, _BEFORE = range(6)
 _LEAST_LIKENESS = 0.4
-_LEAST_COSINE = 0.5
+_LEAST_COSINE, _LEAST_WALKED_COSINE = 0.5, 0.2
 _POPULAR_SHARE = 0.25
-
-
-@inner
-def orders_together(
-    starts: np.ndarray, items: np.ndarray, values: np.ndarray, first: int, second: int
-) -> float:
-    """0 when pruning kept the edge at neither end."""
-    for source, target in ((first, second), (second, first)):
-        low, high = starts[source], starts[source + 1]
-        while low < high:
-            middle = (low + high) // 2
-            if items[middle] < target:
-                low = middle + 1
-            else:
-                high = middle
-        if low < starts[source + 1] and items[low] == target:
-            return float(values[low, EDGE_ORDERS])
-    return 0.0
 
 
 @compiled
 def find_evidence(
-    tables: Tables, categories: np.ndarray, proxies: np.ndarray, cart: np.ndarray, rows: np.ndarray
+    tables: Tables,
+    pairs: PairTables,
+    categories: np.ndarray,
+    proxies: np.ndarray,
+    cart: np.ndarray,
+    bought: np.ndarray,
+    rows: np.ndarray,
 ) -> np.ndarray:
     """For each row: its place in `EVIDENCE`, and the cart's row that it rests on, or -1."""
     facts, found = tables.item_facts, np.full((len(rows), 2), -1, np.int64)
-    starts, items, values = tables.edge_starts, tables.edge_items, tables.edge_values
     for at, row in enumerate(rows):
-        strongest = 0.0
+        strongest, times = 0.0, 0
+        for entry in range(len(bought)):
+            times += bought[entry] == row
+        if times:
+            found[at, 0] = _BEFORE
+            continue
         for source in cart:
             if max(row, source) < len(facts):
-                orders = orders_together(starts, items, values, source, row)
-                if orders >= _FEWEST_ORDERS and orders / facts[source, ORDERS] > strongest:
-                    strongest = orders / facts[source, ORDERS]
-                    found[at, 0], found[at, 1] = _TOGETHER, source
+                orders = orders_together(pairs, source, row)
+                share = orders / facts[source, ORDERS]
+                if share > strongest and is_bought_together(
+                    orders, orders_by_chance(pairs, source, row)
+                ):
+                    strongest, found[at, 0], found[at, 1] = share, _TOGETHER, source
         if not strongest:
-            found[at, 0], found[at, 1] = _weaker_evidence(tables, categories, proxies, cart, row)
+            found[at, 0], found[at, 1] = _weaker(tables, pairs, categories, proxies, cart, row)
     return found
 
 
 @inner
-def _weaker_evidence(
-    tables: Tables, categories: np.ndarray, proxies: np.ndarray, cart: np.ndarray, row: int
+def _weaker(
+    tables: Tables,
+    pairs: PairTables,
+    categories: np.ndarray,
+    proxies: np.ndarray,
+    cart: np.ndarray,
+    row: int,
 ) -> tuple[int, int]:
     facts, vectors, item = tables.item_facts, tables.sdne_vectors, proxies[row]
-    starts, words, weights = tables.word_starts, tables.word_ids, tables.word_weights
     most_alike, nearest = _LEAST_LIKENESS, _LEAST_COSINE
     alike_item = neighbour = category_mate = -1
-    is_embedded = False
     for source in cart:
         if categories[row] >= 0 and categories[row] == categories[source]:
             category_mate = source
         proxy = proxies[source]
         if min(item, proxy) < 0:
             continue
-        alike = cosine = 0.0
-        for ours in range(starts[item], starts[item + 1]):
-            for theirs in range(starts[proxy], starts[proxy + 1]):
-                alike += weights[ours] * weights[theirs] * (words[ours] == words[theirs])
+        alike, cosine = name_likeness(pairs, item, proxy), 0.0
         if alike > most_alike and (item == proxy or max(row, source) < len(facts)):
             most_alike, alike_item = alike, source
         for axis in range(vectors.shape[1]):
             cosine += vectors[item, axis] * vectors[proxy, axis]
-        is_embedded |= cosine != 0
-        for entry in range(tables.walk_starts[proxy], tables.walk_starts[proxy + 1]):
-            if tables.walk_items[entry] == item:
-                cosine = max(cosine, _LEAST_COSINE) + tables.walk_shares[entry]
+        if cosine >= _LEAST_WALKED_COSINE:
+            for entry in range(tables.walk_starts[proxy], tables.walk_starts[proxy + 1]):
+                if tables.walk_items[entry] == item:
+                    cosine = max(cosine, _LEAST_COSINE) + tables.walk_shares[entry]
         if cosine > nearest:
-            nearest, neighbour = cosine, source
+            # Where the orders had every chance to show the pair and did not, they outweigh a guess.
+            expected = orders_by_chance(pairs, item, proxy)
+            if expected < 3 or orders_together(pairs, item, proxy) > expected:
+                nearest, neighbour = cosine, source
     if alike_item >= 0:
         return _SIMILAR, alike_item
     if neighbour >= 0:
         return _INFERRED, neighbour
     if category_mate >= 0:
         return _SIMILAR, category_mate
-    if row < len(facts) and facts[row, SALES_RANK] < max(len(facts) * _POPULAR_SHARE, 10):
-        return _POPULAR, -1
-    return _INFERRED if is_embedded else _NONE, -1
+    is_popular = row < len(facts) and facts[row, SALES_RANK] < max(len(facts) * _POPULAR_SHARE, 10)
+    return _POPULAR if is_popular else _NONE, -1

@@ -1,6 +1,7 @@
 """Choosing what to suggest for one cart: lists, bundles and top-ups, as rows of the catalog index."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from cartfill.model.arrays import MOST_UNITS, SEVERAL_SHARE
 from cartfill.recommend.query import Query
 from cartfill.recommend.retrieval.quotas import Window
 from cartfill.recommend.scorer import Scored
-from cartfill.recommend.selection.bundles import Terms, best_bundles
+from cartfill.recommend.selection.bundles import Parts, Terms, best_bundles
 from cartfill.recommend.selection.pairs import closing_pair
 from cartfill.recommend.selection.spend_target import Line
 from cartfill.recommend.snapshot import Snapshot
@@ -40,9 +41,18 @@ class Selection:
         self._prices = query.scorer.eligible.arrays.prices
         self._gap, self._room = query.target.window()
         self._unit_caps = snapshot.catalog_index.unit_caps
-        self._rows, self._chances, _ = scored
+        self._rows, self._scores, self._chances, _ = scored
+        self._all_scored = [scored]
+        self.calibration = query.scorer.prepared.ranking(query.history).calibration
         if pins := len(query.pins):
-            self._chances[:pins] = np.ceil(self._chances.max()) + np.arange(pins, 0, -1)
+            self._scores[:pins] = np.ceil(self._scores.max()) + np.arange(pins, 0, -1)
+
+    def chance_of_rows(self) -> dict[int, float]:
+        """Of every row that was scored, times any boost."""
+        chances: dict[int, float] = {}
+        for scored in self._all_scored:
+            chances.update(zip(scored.rows.tolist(), scored.chances.tolist(), strict=True))
+        return chances
 
     def items(self) -> Ranked:
         """As many as were asked for, unless no more eligible items fit."""
@@ -51,23 +61,22 @@ class Selection:
             self._snapshot.diversity,
             self._scorer.eligible,
         )
-        ranked = self._best(self._chances, self._query.windows[0], count)
-        if len(ranked) < count and len(rest := eligible.within(*self._query.windows[0][:2])) > len(
-            ranked
-        ):
+        ranked = self._best(self._scores, self._query.windows[0], count)
+        rest = eligible.within(*self._query.windows[0][:2]) if len(ranked) < count else ()
+        if len(rest) > len(ranked):
             listed = [row for row, _ in ranked]
-            rest = diversity.with_room(rest, listed)
+            rest = diversity.with_room(np.asarray(rest), listed)
             rest = rest[~np.isin(rest, np.concatenate([self._rows, self._query.barred]))]
             by_sales = rest[np.argsort(eligible.sales_rank[rest])].tolist()
             if added := diversity.first(listed + by_sales, count)[len(listed) :]:
-                ranked += zip(added, self._chances_of(added).tolist(), strict=True)
-                ranked.sort(key=lambda entry: -entry[1])
+                ranked += zip(added, self._score(added).scores.tolist(), strict=True)
+                ranked.sort(key=self._merit, reverse=True)
         return ranked
 
     def partial(self) -> Ranked:
         """Wanted items under the gap, with some weight on how much of it they close."""
         gap = self._gap or 1
-        merits = self._chances * np.sqrt(self._prices[self._rows].clip(0) / gap, dtype=np.float32)
+        merits = self._scores * np.sqrt(self._prices[self._rows].clip(0) / gap, dtype=np.float32)
         return self._best(merits, Window(1, gap - 1, 0), self._request.top_n)
 
     def bundles(self) -> list[ChosenBundle]:
@@ -82,7 +91,9 @@ class Selection:
         if pair := closing_pair(
             self._scorer.eligible, diversity, self._unit_caps, self._query.barred, terms
         ):
-            return self._search(np.array(pair), self._chances_of(pair), terms._replace(steps=1000))
+            return self._search(
+                np.array(pair), self._score(pair).chances, terms._replace(steps=1000)
+            )
         return []
 
     def top_ups(self) -> list[TopUp]:
@@ -106,43 +117,58 @@ class Selection:
                 found[row] = TopUp(line, quantity, several / quantity)
         return sorted(found.values(), key=lambda top_up: -top_up.score)[: self._request.top_n]
 
-    def _best(self, merits: np.ndarray, window: Window, count: int) -> Ranked:
-        diversity = self._snapshot.diversity
+    def _best(self, scores: np.ndarray, window: Window, count: int) -> Ranked:
+        diversity, margins, merits = self._snapshot.diversity, self._snapshot.margins, scores
+        if margins is not None:
+            merits = scores * margins[self._rows] ** np.float32(self._snapshot.rules.margin_weight)
+            pins = len(self._query.pins)
+            merits[:pins] = (merits.max(initial=0) + 1) * np.arange(pins + 1, 1, -1)
         depth = count if diversity.is_free else len(merits)
-        rows, best = _best_within(self._rows, merits, self._prices, window.low, window.high, depth)
+        rows, best = _best_within(self._rows, merits, scores, self._prices, *window[:2], depth)
         ranked = list(zip(rows.tolist(), best.tolist(), strict=True))
-        if diversity.is_free:
-            return ranked
-        kept = set(diversity.first(rows.tolist(), count))
-        return [entry for entry in ranked if entry[0] in kept]
+        if not diversity.is_free:
+            kept = set(diversity.first(rows.tolist(), count))
+            ranked = [entry for entry in ranked if entry[0] in kept]
+        return ranked
 
-    def _chances_of(self, rows: list[int]) -> np.ndarray:
-        query, forced = self._query, np.array(rows, np.int64)
-        return self._scorer.score(query.cart, [], query.barred, forced).chances
+    def _score(self, rows: list[int]) -> Scored:
+        self._all_scored.append(self._query.score([], rows))
+        return self._all_scored[-1]
+
+    def _merit(self, entry: tuple[int, float]) -> tuple[bool, float]:
+        (row, score), is_pinned = entry, entry[0] in self._query.pins
+        return is_pinned, score * (1 if is_pinned else self.margin_factor([(row, 1)]))
+
+    def margin_factor(self, units: Sequence[tuple[int, int]]) -> float:
+        if (margins := self._snapshot.margins) is None:
+            return 1
+        margin = sum(margins.item(row) * quantity for row, quantity in units)
+        return margin**self._snapshot.rules.margin_weight
 
     def _search(self, rows: np.ndarray, chances: np.ndarray, terms: Terms) -> list[ChosenBundle]:
-        diversity, tables = self._snapshot.diversity, self._scorer.prepared.tables
+        index, diversity = self._snapshot.catalog_index, self._snapshot.diversity
+        rules = diversity.categories, diversity.groups
+        parts = Parts(self._prices, index.unit_caps, index.proxies, index.groups, *rules)
         bundles, scores = best_bundles(
-            tables,
-            self._prices,
-            diversity.categories,
-            diversity.groups,
-            self._unit_caps,
-            rows,
-            chances,
-            terms,
+            self._scorer.prepared.pairs, self.calibration.chain_weights, parts, rows, chances, terms
         )
         chosen = [
             ChosenBundle([(row, quantity) for row, quantity in bundle if quantity], score)
             for bundle, score in zip(bundles.tolist(), scores.tolist(), strict=True)
         ]
         # A search that ran out of steps may have missed what a later one found.
-        return sorted(chosen, key=lambda bundle: -bundle.score)
+        return sorted(chosen, key=lambda bundle: -bundle.score * self.margin_factor(bundle.units))
 
 
 @compiled
 def _best_within(
-    rows: np.ndarray, merits: np.ndarray, prices: np.ndarray, low: int, high: int, count: int
+    rows: np.ndarray,
+    merits: np.ndarray,
+    scores: np.ndarray,
+    prices: np.ndarray,
+    low: int,
+    high: int,
+    count: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     fitting = np.empty(len(rows), np.float32)
     for at, row in enumerate(rows):
@@ -150,5 +176,5 @@ def _best_within(
     places = top_k(fitting, count)
     best = np.empty(len(places), np.float32)
     for at, place in enumerate(places):
-        places[at], best[at] = rows[place], fitting[place]
+        places[at], best[at] = rows[place], scores[place]
     return places, best

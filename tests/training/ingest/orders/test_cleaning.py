@@ -4,9 +4,8 @@ from decimal import Decimal
 import pytest
 
 from cartfill import CartfillError, Recommender
-from cartfill.settings.reading import OrderSettings
+from cartfill.domain.statuses import reason_of_status
 from cartfill_training.ingest.orders.non_products import judge
-from cartfill_training.ingest.orders.statuses import reason_of_status
 from helpers import catalog_of
 
 
@@ -34,7 +33,7 @@ def test_products_with_such_words_are_kept(name):
      ("partially_refunded", None), ("not refunded", None), ("refund requested", None)],
 )  # fmt: skip
 def test_statuses(status, reason):
-    assert reason_of_status(status, OrderSettings()) == reason
+    assert reason_of_status(status) == reason
 
 
 def test_suspects_are_listed_with_the_setting_that_overrules_them(inspect):

@@ -11,7 +11,7 @@ import duckdb
 from babel.numbers import is_currency
 from pydantic import ValidationError
 
-from cartfill.domain.catalog import ItemUpdate, check_prices
+from cartfill.domain.catalog import ItemUpdate, check_prices, merged
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError, first_fault
 from cartfill.settings import Settings
@@ -19,7 +19,7 @@ from cartfill.store.catalog import CatalogWriter
 from cartfill_training.database import scratch_database
 from cartfill_training.ingest.catalogs.layouts import CATALOG_LAYOUTS, CatalogLayout
 from cartfill_training.ingest.catalogs.products import Row
-from cartfill_training.ingest.catalogs.values import IDS, TEXTS, Values, merged
+from cartfill_training.ingest.catalogs.values import IDS, TEXTS, Values
 from cartfill_training.ingest.tables.ids import ADVICE, LONG_NUMBER, are_rounded
 from cartfill_training.ingest.tables.layout import chosen_places, likeness
 from cartfill_training.ingest.tables.sources import files_in, open_file

@@ -67,19 +67,6 @@ class Values:
         return times.get(starts, now) <= now <= times.get(ends, now) + last_day
 
 
-def merged(variants: Sequence[ItemUpdate], product_name: str | None) -> ItemUpdate:
-    """One item for variants that share an id. The shopper chooses, and none costs less than this."""
-    on_offer = [variant for variant in variants if variant.in_stock is not False] or variants
-    cheapest = min(on_offer, key=lambda variant: variant.price or Decimal("Infinity"))
-    others = {variant.variant_id for variant in variants} - {cheapest.variant_id}
-    changes = {
-        "name": product_name or cheapest.name,
-        "other_variant_ids": sorted(filter(None, others)),
-        "needs_choice": True,
-    }
-    return cheapest.model_copy(update=changes)
-
-
 def _truth(row: Row, field: str) -> bool | None:
     if not (text := row.get(field)):
         return None

@@ -17,9 +17,10 @@ def read_history(database: DuckDBPyConnection) -> Interactions:
     """An order with no date, in a log that has dates, counts as the oldest."""
     database.execute("""
         CREATE TABLE orders AS
-        SELECT key, seconds, row_number() OVER (ORDER BY seconds NULLS FIRST, place, key) - 1 AS number
+        SELECT key, seconds, shopper, row_number() OVER (ORDER BY seconds NULLS FIRST, place, key) - 1 AS number
         FROM (
-            SELECT key, min(seconds) AS seconds, min(source * (1::BIGINT << 40) + row) AS place
+            SELECT key, min(seconds) AS seconds, max(shopper) AS shopper,
+                min(source * (1::BIGINT << 40) + row) AS place
             FROM sales GROUP BY key
         );
         CREATE TABLE item_rows AS
@@ -29,7 +30,8 @@ def read_history(database: DuckDBPyConnection) -> Interactions:
         FROM sales JOIN orders USING (key) JOIN item_rows USING (item)
     """)
     orders = database.execute(f"""
-        SELECT key, coalesce(seconds, (SELECT min(seconds) FROM orders), 0) / {_DAY} AS days
+        SELECT key, coalesce(seconds, (SELECT min(seconds) FROM orders), 0) / {_DAY} AS days,
+            coalesce(shopper, 0) AS shopper
         FROM orders ORDER BY number
     """).fetchnumpy()
     item_ids = [
@@ -51,7 +53,8 @@ def read_history(database: DuckDBPyConnection) -> Interactions:
         filled += len(numbers)
     items, quantities, spent = (column[:filled] for column in columns)
     days, keys = np.asarray(orders["days"], np.float64), np.asarray(orders["key"])
-    return Interactions(item_ids, np.cumsum(sizes), items, quantities, spent, days, keys)
+    customers = np.asarray(orders["shopper"], np.int64)
+    return Interactions(item_ids, np.cumsum(sizes), items, quantities, spent, days, keys, customers)
 
 
 def derive_items(

@@ -58,7 +58,7 @@ def drop_superseded(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> 
     database.execute("CREATE TABLE files (source INTEGER, modified DOUBLE)")
     insert(database, "files", [(source.number, source.table.modified) for source in sources])
     database.execute(f"""
-        CREATE TABLE shared AS FROM lines WHERE {_IS_LINE} AND source >= 0 AND key IN (
+        CREATE TABLE shared AS FROM lines WHERE {_IS_LINE} AND source IN (SELECT source FROM files) AND key IN (
             SELECT key FROM lines GROUP BY key HAVING min(source) < max(source));
         CREATE TABLE rivals AS
         SELECT key, source, first_value(source) OVER (PARTITION BY key, only_returns

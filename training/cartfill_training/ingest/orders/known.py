@@ -10,6 +10,8 @@ from duckdb import DuckDBPyConnection
 
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
+from cartfill.store.customers import Identities
+from cartfill.store.orders import OrderLog
 from cartfill_training.interactions import Interactions
 
 STORED = -3
@@ -24,6 +26,8 @@ class Known:
     orders: Interactions | None = None
     """A model's orders, for the new ones to join under the same rules as in a retraining."""
     prices: Mapping[str, Decimal | None] = field(default_factory=dict)
+    log: OrderLog | None = None
+    identities: Identities = field(default_factory=Identities)
 
 
 def add_stored_orders(database: DuckDBPyConnection, known: Known, currency: Currency) -> None:
@@ -41,6 +45,7 @@ def add_stored_orders(database: DuckDBPyConnection, known: Known, currency: Curr
         "key": orders.keys[owners],
         "item": pa.DictionaryArray.from_arrays(orders.items, orders.item_ids),
         "seconds": (orders.days * 86_400).round()[owners],
+        "shopper": orders.customers[owners] if len(orders.customers) else np.zeros_like(owners),
         "units": orders.quantities,
         "unit_price": np.where(is_unknown, 0, orders.spent / orders.quantities.astype(float)),
     }
@@ -49,6 +54,6 @@ def add_stored_orders(database: DuckDBPyConnection, known: Known, currency: Curr
         INSERT INTO lines BY NAME
         SELECT {STORED} AS source, row, key, item, false AS is_named, nullif(seconds, 0) AS seconds,
             nullif(round(unit_price, {currency.digits}), 0) AS price, units AS ordered,
-            units AS quantity, 1 AS size
+            units AS quantity, 1 AS size, nullif(shopper, 0) AS shopper
         FROM stored
     """)

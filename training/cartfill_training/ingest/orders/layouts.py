@@ -28,6 +28,15 @@ class OrderLayout(Layout):
     instead: str | None = None
     """Set for an export that cannot serve: what to export instead."""
 
+    @property
+    def platform(self) -> str | None:
+        """As a logged order's `source` names it."""
+        return (
+            None
+            if self.name in ("plain", ORDER_LOG.name)
+            else self.name.split()[0].strip(",").lower()
+        )
+
 
 _ORDER_IDS = """orderid ordernumber orderno ordernr ordernum orderref orderreference ordercode
     incrementid invoiceno invoice invoiceid invoicenumber basketid cartid transactionid
@@ -71,11 +80,13 @@ _USUAL = {
     "refunded_units": "qtyrefunded quantityrefunded refundedquantity",
     "currency": "currency currencycode ordercurrency ordercurrencycode wahrung devise moneda",
     "customer": """customerid customerno customernumber userid clientid householdid memberid
-        membernumber customeremail email customer kundennummer customername""",
+        membernumber customeremail email kundennummer customer customername""",
     "kind": "linetype orderitemtype lineitemtype",
 }
 _WOO_ORDER = {
     field: _USUAL[field] for field in ("order_id", "ordered_at", "updated_at", "status", "currency")
+} | {
+    "customer": "customerid customeruser customeruserid userid customeremail billingemail emailbilling"
 }
 _WOO_LINE = Layout(
     name="line",
@@ -92,7 +103,10 @@ _ANALYTICS_LINES = "products produkte produits productos prodottoi prodotti prod
 _ANALYTICS_UNITS = """itemssold verkaufteartikel articlesvendus articulosvendidos articolivenduti
     verkochteartikelen itensvendidos"""
 
+ORDER_LOG = OrderLayout(name="order log", signs="cartfilllog", columns=_USUAL)
+
 ORDER_LAYOUTS = (
+    ORDER_LOG,
     OrderLayout(
         name="Shopify",
         signs="name lineitemquantity lineitemname",
@@ -106,6 +120,7 @@ ORDER_LAYOUTS = (
             "status": "financialstatus",
             "line_status": "lineitemfulfillmentstatus",
             "cancelled_at": "cancelledat",
+            "customer": "email",
             "currency": "currency",
         },
     ),
@@ -138,7 +153,6 @@ ORDER_LAYOUTS = (
             **_WOO_LINE.columns,
             "product_id": "productid",
             "ordered_at": "datecreated",
-            "customer": "customerid",
         },
     ),
     OrderLayout(
@@ -256,6 +270,7 @@ ORDER_LAYOUTS = (
             "name": "productname title",
             "quantity": "quantity quantitypurchased quantityshipped",
             "line_total": "itemprice",
+            "customer": "buyeremail",
             "ordered_at": "purchasedate",
             "updated_at": "lastupdateddate",
             "status": "orderstatus",
@@ -266,7 +281,7 @@ ORDER_LAYOUTS = (
     OrderLayout(
         name="Amazon order report",
         signs="orderitemid quantitypurchased itemprice",
-        columns=_USUAL | {"unit_price": "", "line_total": "itemprice", "customer": ""},
+        columns=_USUAL | {"unit_price": "", "line_total": "itemprice", "customer": "buyeremail"},
     ),
     OrderLayout(
         name="Taobao item list",
@@ -281,6 +296,7 @@ ORDER_LAYOUTS = (
             "ordered_at": "订单创建时间",
             "status": "订单状态",
             "line_status": "退款状态",
+            "customer": "买家id 买家会员名",
         },
     ),
     OrderLayout(name="plain", columns=_USUAL),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import duckdb
 
+from cartfill.domain.customers import KEY_DIGITS, NOBODY, hashing_key
 from cartfill.errors import CartfillError
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.database import quoted
@@ -19,7 +20,7 @@ _TEXTS = """order_id item_id other_id name category quantity price cancelled_uni
     ordered_at updated_at status line_status cancelled_at currency parent kind variant_id product_id""".split()
 _VITAL = ("order_id", "item_id", "quantity", "unit_price", "line_total", "ordered_at")
 RAW_TABLE = f"""CREATE TABLE raw (source INTEGER, row BIGINT, torn INTEGER, is_heading BOOLEAN,
-    customer UBIGINT, {", ".join(f"{name} VARCHAR" for name in _TEXTS)})"""
+    customer UBIGINT, shopper BIGINT, {", ".join(f"{name} VARCHAR" for name in _TEXTS)})"""
 
 
 @dataclass
@@ -37,7 +38,9 @@ class Loaded:
         return (self.table.separator, *self.table.header)
 
 
-def load(reading: Reading, number: int, table: Table, settings: OrderSettings) -> Loaded:
+def load(
+    reading: Reading, number: int, table: Table, settings: OrderSettings, secret: str | None
+) -> Loaded:
     layout = next(layout for layout in ORDER_LAYOUTS if layout.fits(table.header))
     if layout.instead and "item_id" not in settings.columns:
         raise CartfillError(
@@ -70,17 +73,25 @@ def load(reading: Reading, number: int, table: Table, settings: OrderSettings) -
     texts = ", ".join(f"{fields.get(name, 'NULL')} AS {name}" for name in _TEXTS)
     # A guest is customer 0.
     customer = f"nullif(({fields.get('customer', 'NULL')})::VARCHAR, '0')"
+    shopper, keys = "NULL", []
+    if secret and "customer" in places:
+        shopper = _customer_key(fields["customer"], plain(table.header[places["customer"]]))
+        keys = [hashing_key(secret)] * shopper.count("$1")
     # An order's row has room for more lines than it uses.
     is_used = "item_id, name" if layout.line_columns else "order_id, item_id, name, quantity, price"
     try:
-        reading.database.execute(f"""
+        reading.database.execute(
+            f"""
             INSERT INTO raw FROM (
                 SELECT {number}, row, CASE WHEN torn <> 0 THEN torn ELSE -({is_short})::INT END AS torn,
                     coalesce({heading}, false),
-                    CASE WHEN {customer} IS NOT NULL THEN md5_number_lower(lower({customer})) END, {texts}
+                    CASE WHEN {customer} IS NOT NULL THEN md5_number_lower(lower({customer})) END,
+                    {shopper}, {texts}
                 FROM ({table.query})
             ) WHERE torn > 0 OR coalesce({is_used}) IS NOT NULL
-        """)
+        """,
+            keys,
+        )
     except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
         # DuckDB's message quotes the row, which may hold an address.
         hint = "; a quote may be left open" if table.separator else ""
@@ -89,6 +100,19 @@ def load(reading: Reading, number: int, table: Table, settings: OrderSettings) -
     if columns.get("time") == columns.get("ordered_at"):
         columns.pop("time", None)
     return Loaded(number, table, layout, columns, has_totals)
+
+
+def _customer_key(cell: str, heading: str) -> str:
+    """SQL for `customer_key`. A name is no identity, as two people may share it."""
+    if heading.endswith("name") and "user" not in heading:
+        return "NULL"
+    name = rf"regexp_replace(lower({cell}), '^(\d+)\.0$', '\1')"
+    is_id = f"{name} NOT IN {tuple(sorted(NOBODY))} AND NOT contains({name}, ' ')"
+    if not re.search("id$|no$|nr$|num|mail|user|code|ref|编号", heading):
+        is_id += f" AND regexp_matches({name}, '[0-9@]')"
+    return (
+        f"CASE WHEN {is_id} THEN ('0x' || sha256($1 || sha256({name}))[:{KEY_DIGITS}])::BIGINT END"
+    )
 
 
 def _numbered_fields(layout: OrderLayout, header: list[str]) -> dict[str, str]:

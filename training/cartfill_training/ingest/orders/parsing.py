@@ -20,7 +20,7 @@ _NOT_SET = "('0', 'false', 'no', 'n', 'none', 'nat', 'nan', 'n/a', '-', '0000-00
 _LINES = f"""
     CREATE TABLE lines AS
     WITH parsed AS (
-        SELECT raw.source, row, torn, customer, name, category, kind, status,
+        SELECT raw.source, row, torn, customer, shopper, name, category, kind, status,
             CASE WHEN list_contains($by_customer, raw.source)
                 THEN customer::VARCHAR || ' ' || to_timestamp(placed.seconds)::DATE
                 ELSE order_id END AS order_id,
@@ -61,7 +61,7 @@ _LINES = f"""
         LEFT JOIN statuses of_order ON of_order.text = status
         LEFT JOIN statuses of_line ON of_line.text = line_status
     )
-    SELECT source, row, md5_number_lower(order_id) AS key, customer, item, is_named, name, category,
+    SELECT source, row, md5_number_lower(order_id) AS key, customer, shopper, item, is_named, name, category,
         kind, status, currency, seconds, updated, price, ordered, is_cancelled, status_reason,
         (ordered - cancelled_units - refunded_units)::DECIMAL(18, 6) AS quantity, greatest(torn, 1) AS size,
         CASE WHEN fault IS NULL AND order_id IS NULL AND NOT list_contains($by_customer, source)

@@ -14,20 +14,25 @@ from cartfill.domain.catalog import DerivedItem
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.settings import Settings
+from cartfill.settings.reading import OrderSettings
+from cartfill.store.customers import Identities
 from cartfill_training.database import scratch_database
 from cartfill_training.ingest.orders import cleaning, data_checks
 from cartfill_training.ingest.orders.arrays import derive_items, read_history
 from cartfill_training.ingest.orders.known import Known, add_stored_orders
 from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS
 from cartfill_training.ingest.orders.loading import RAW_TABLE, Loaded, load
+from cartfill_training.ingest.orders.order_log import join_log, open_log
 from cartfill_training.ingest.orders.parsing import parse_lines
 from cartfill_training.ingest.orders.summary import count_dropped, summarise
 from cartfill_training.ingest.orders.values import read_values
 from cartfill_training.ingest.tables.layout import likeness
-from cartfill_training.ingest.tables.sources import Source, open_tables
-from cartfill_training.ingest.tables.table import Reading
+from cartfill_training.ingest.tables.sources import NoFilesError, Source, open_tables
+from cartfill_training.ingest.tables.table import Reading, Table
 from cartfill_training.interactions import Interactions
 from cartfill_training.progress import log, stage
+
+_AS_LOGGED = OrderSettings(prices="unit")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Orders:
     dropped: dict[str, int]
     reading: dict[str, str]
     """For the manifest."""
+    log_position: int
+    identities: Identities
 
 
 class _Cleaned(NamedTuple):
@@ -51,8 +58,10 @@ class _Cleaned(NamedTuple):
 def read_orders(
     sources: Sequence[Source], settings: Settings, known: Known | None = None
 ) -> Orders:
-    with stage("Reading the orders"), _cleaned(sources, settings, known or Known()) as cleaned:
-        history = read_history(cleaned.database)
+    known = known or Known()
+    position = known.log.position() if known.log else 0
+    with stage("Reading the orders"), _cleaned(sources, settings, known) as cleaned:
+        history = read_history(cleaned.database).identified(known.identities)
         items = list(derive_items(cleaned.database, history, settings.catalog.retire_below))
         dropped = count_dropped(cleaned.database)
     counts = len(history), len(items), sum(dropped.values())
@@ -60,7 +69,7 @@ def read_orders(
     options = settings.orders.model_dump(exclude={"database_url"}, exclude_defaults=True)
     digest = sha256(json.dumps(options, default=sorted, sort_keys=True).encode()).hexdigest()
     reading = cleaned.conventions | {"settings": digest[:16]}
-    return Orders(history, items, cleaned.currency, dropped, reading)
+    return Orders(history, items, cleaned.currency, dropped, reading, position, known.identities)
 
 
 def inspect_orders(sources: Sequence[Source], settings: Settings) -> dict[str, Any]:
@@ -75,21 +84,30 @@ def _cleaned(sources: Sequence[Source], settings: Settings, known: Known) -> Ite
         recognise = partial(likeness, ORDER_LAYOUTS, options.columns)
         reading = Reading(database, folder, options, "orders", recognise)
         database.execute(RAW_TABLE)
-        tables = enumerate(open_tables(sources, reading))
-        loaded = [load(reading, number, table, options) for number, table in tables]
+        has_log = bool(known.log and known.log.position())
+        tables = enumerate(_tables(sources, reading, has_log))
+        secret = settings.customers.plain_secret
+        loaded = [load(reading, number, table, options, secret) for number, table in tables]
+        files = list(loaded)
+        if logged := known.log and open_log(known.log, reading):
+            loaded.append(load(reading, len(files), logged, _AS_LOGGED, None))
+        if not loaded:
+            raise NoFilesError("there are no orders: name an export, or run `cartfill connect`")
         database.execute("SET preserve_insertion_order = false")
         conventions = read_values(database, loaded, options, known.conventions)
         warnings = parse_lines(database, loaded, options, known.item_of_variant)
-        warnings += data_checks.forget_customer_names(database, loaded)
+        warnings += data_checks.forget_customer_names(database, files)
         cleaning.drop_by_status(database)
         add_stored_orders(database, known, Currency.of(settings.currency))
-        cleaning.tell_basket_files_apart(database, loaded)
-        cleaning.drop_superseded(database, loaded)
+        cleaning.tell_basket_files_apart(database, files)
+        if logged:
+            join_log(database, loaded)
+        cleaning.drop_superseded(database, files)
         cleaning.drop_non_products(database, options)
         cleaning.drop_returns(database)
         currency = Currency.of(cleaning.settle_currency(database, settings))
-        data_checks.refuse_order_totals(database, loaded, options)
-        warnings += data_checks.check_prices(database, loaded, options)
+        data_checks.refuse_order_totals(database, files, options)
+        warnings += data_checks.check_prices(database, files, options)
         warnings += data_checks.note_gaps(database, loaded)
         for warning in warnings:
             log.warning("%s", warning)
@@ -97,10 +115,20 @@ def _cleaned(sources: Sequence[Source], settings: Settings, known: Known) -> Ite
         yield _Cleaned(database, loaded, currency, warnings, conventions)
 
 
+def _tables(sources: Sequence[Source], reading: Reading, has_log: bool) -> Iterator[Table]:
+    for source in sources:
+        try:
+            yield from open_tables([source], reading)
+        except NoFilesError as error:
+            if not has_log:
+                raise
+            log.warning("%s", error)
+
+
 def _create_sales(database: DuckDBPyConnection, loaded: list[Loaded]) -> None:
     has_totals = f"source IN {(-1, -2, *(source.number for source in loaded if source.has_totals))}"
     database.execute(f"""
-        CREATE VIEW sales AS SELECT source, row, key, item, seconds, quantity,
+        CREATE VIEW sales AS SELECT source, row, key, shopper, item, seconds, quantity,
             CASE WHEN {has_totals} THEN try_cast(price / ordered AS DECIMAL(18, 6)) ELSE price END AS unit_price,
             CASE WHEN NOT {has_totals} THEN (price::DECIMAL(38, 6) * quantity)::DECIMAL(38, 6)
                 WHEN quantity = ordered THEN price ELSE (price / ordered * quantity)::DECIMAL(38, 6) END AS amount

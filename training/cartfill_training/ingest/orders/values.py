@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from cartfill.domain.statuses import reason_of_status
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.database import quoted
+from cartfill_training.ingest.orders.layouts import ORDER_LOG
 from cartfill_training.ingest.orders.loading import Loaded
-from cartfill_training.ingest.orders.statuses import reason_of_status
 from cartfill_training.ingest.tables.dates import proven_orders, read_times
 from cartfill_training.ingest.tables.numbers import proven_marks, read_numbers
 
@@ -28,7 +29,10 @@ def read_values(
         "date_order": _read_times(database, sources, settings, conventions.get("date_order")),
     }
     texts = database.execute(f"SELECT DISTINCT text FROM ({_distinct('status', 'line_status')})")
-    rows = [(text, reason_of_status(text, settings)) for (text,) in texts.fetchall()]
+    rows = [
+        (text, reason_of_status(text, settings.drop_statuses, settings.keep_statuses))
+        for (text,) in texts.fetchall()
+    ]
     database.execute("CREATE TABLE statuses (text VARCHAR, reason VARCHAR)")
     insert(database, "statuses", rows)
     return {name: min(found) for name, found in used.items() if len(found) == 1}
@@ -54,12 +58,13 @@ def _read_numbers(
         database, _distinct("quantity", "price", "cancelled_units", "refunded_units")
     )
     marks = _proofs(sources, texts, proven_marks, settings.decimal, before)
+    logged = {source.number: {"."} for source in sources if source.layout is ORDER_LOG}
     rows = [
         (source.number, text, format(number.value, "f"), number.currency)
         for source in sources
         for text, number in read_numbers(
             texts[source.number],
-            marks[source.number],
+            (marks | logged)[source.number],
             source.table.separator,
             source.table.name,
             "orders",
@@ -69,7 +74,7 @@ def _read_numbers(
         "CREATE TABLE numbers (source INTEGER, text VARCHAR, value DECIMAL(18, 6), currency VARCHAR)"
     )
     insert(database, "numbers", rows)
-    return set().union(*marks.values())
+    return set().union(*(marks[number] for number in marks.keys() - logged))
 
 
 def _read_times(

@@ -1,9 +1,8 @@
 """Which order statuses mean that there was no sale. A pending order is a sale."""
 
 import re
+from collections.abc import Iterable
 from unicodedata import normalize
-
-from cartfill.settings.reading import OrderSettings
 
 # In English, German, French, Spanish, Italian, Dutch, Portuguese and Chinese, without accents.
 _STILL_A_SALE = re.compile(
@@ -25,11 +24,13 @@ _REASONS = {
 }
 
 
-def reason_of_status(status: str, settings: OrderSettings) -> str | None:
+def reason_of_status(
+    status: str, dropped: Iterable[str] = (), kept: Iterable[str] = ()
+) -> str | None:
     folded = status.casefold()
-    if folded in map(str.casefold, settings.drop_statuses):
+    if folded in map(str.casefold, dropped):
         return "status"
-    if folded in map(str.casefold, settings.keep_statuses):
+    if folded in map(str.casefold, kept):
         return None
     words = re.sub("[\u0300-\u036f]", "", normalize("NFKD", folded)).replace("_", " ")
     if _STILL_A_SALE.search(words):

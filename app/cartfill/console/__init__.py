@@ -1,0 +1,1 @@
+"""The merchant's console at /admin: pages rendered on the server."""

@@ -1,0 +1,59 @@
+"""Try a cart: the real widget, and why each item is or is not suggested."""
+
+from decimal import Decimal
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Response
+
+from cartfill.console.context import Visit
+from cartfill.errors import RequestError
+from cartfill.recommend.explain import explain
+from cartfill.recommend.recommender import request_of
+
+router = APIRouter()
+_FOUND = 8
+# As the widget asks.
+_LISTS = {"top_n": 9, "top_bundles": 6, "top_picks": 4}
+
+
+@router.get("/try")
+def try_a_cart(
+    page: Visit,
+    item: Annotated[list[str], Query(default_factory=list, max_length=100)],
+    q: str = "",
+    gap: str = "",
+    promotion: str = "",
+) -> Response:
+    snapshot, cart = page.console.snapshot, list(dict.fromkeys(item))
+    index, gap = snapshot.catalog_index, gap.strip()
+    best_sellers = (index.items[row] for row in index.sales_order[:_FOUND].tolist())
+    found = page.console.store.catalog.search(q, most=_FOUND) if q.strip() else list(best_sellers)
+    target = {"gap": gap} if gap else {"promotion": promotion} if promotion else {}
+    explained: Any = None
+    fault = threshold = None
+    try:
+        explained = explain(
+            snapshot, request_of(cart, _LISTS | target), [it.item_id for it in found]
+        )
+        if gap and explained["reply"]["subtotal"]:
+            threshold = Decimal(explained["reply"]["subtotal"]) + Decimal(explained["reply"]["gap"])
+    except RequestError as error:
+        fault = error
+
+    def link(items: list[str]) -> str:
+        return "/admin/try?" + urlencode(
+            {"item": items, "q": q, "gap": gap, "promotion": promotion}, True
+        )
+
+    return page.show(
+        "try.html",
+        422 if fault else 200,
+        **{"q": q, "gap": gap, "promotion": promotion, "cart": cart, "link": link, "found": found},
+        names=[(index.row(it) >= 0 and index.items[index.row(it)].name) or it for it in cart],
+        promotions={"": "None"} | {name: name for name in snapshot.promotions},
+        currency=snapshot.currency,
+        explained=explained,
+        threshold=threshold,
+        fault=fault,
+    )

@@ -1,0 +1,90 @@
+"""An order, as a shop tells of it."""
+
+from decimal import Decimal
+from typing import Annotated, NamedTuple
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+
+from cartfill.domain.catalog import ItemId, Text
+from cartfill.domain.money import Amount, CurrencyCode
+
+VisitorId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.:-]{1,64}$")]
+Word = Annotated[str, StringConstraints(min_length=1, max_length=64)]
+MOST_LINES = 5000
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class OrderLine(_Strict):
+    item_id: ItemId
+    quantity: Annotated[float, Field(ge=-1_000_000, le=1_000_000)] = 1
+    """Negative for a return."""
+    unit_price: Amount | None = None
+    variant_id: ItemId | None = None
+    """The platform's id. Where the catalog knows it, it says which item this is."""
+    name: Text | None = None
+    """The product's name."""
+
+
+class Order(_Strict):
+    """The state with the latest `updated_at` wins, and a cancellation wins a tie."""
+
+    order_id: ItemId
+    items: Annotated[list[OrderLine], Field(max_length=MOST_LINES, fail_fast=True)]
+    source: Word | None = None
+    """Such as `shopify` or `woocommerce`. Two sources may use the same order ids."""
+    ordered_at: AwareDatetime | None = None
+    updated_at: AwareDatetime | None = None
+    status: Word | None = None
+    customer_id: ItemId | None = None
+    """Kept only as a keyed hash, and only while `customers.secret` is set."""
+    visitor_id: VisitorId | None = None
+    currency: CurrencyCode | None = None
+    discount: Amount | None = None
+    """Off the sum of the lines."""
+    shipping: Amount | None = None
+    """What the shopper paid for it."""
+    refunded: Amount | None = None
+
+
+class LoggedLine(NamedTuple):
+    item_id: str
+    quantity: float
+    unit_price: str | None
+    variant_id: str | None
+    name: str | None
+
+
+class LoggedOrder(NamedTuple):
+    source: str
+    order_id: str
+    ordered_at: float
+    updated_at: float
+    status: str | None
+    lines: list[LoggedLine]
+    customer: int | None
+    visitor: str | None
+    currency: str | None
+    discount: str | None
+    shipping: str | None
+    refunded: str | None
+    sequence: int
+
+    @property
+    def goods(self) -> Decimal:
+        """The sum of the lines, less the discount."""
+        amounts = (Decimal(it.unit_price or 0) * Decimal(str(it.quantity)) for it in self.lines)
+        return max(sum(amounts, Decimal(0)) - Decimal(self.discount or 0), Decimal(0))
+
+    @property
+    def revenue(self) -> Decimal:
+        return max(self.goods - Decimal(self.refunded or 0), Decimal(0))
+
+    @property
+    def state(self) -> str | None:
+        """Its status, unless all of its money went back."""
+        refunded = Decimal(self.refunded or 0)
+        is_refunded = refunded and refunded >= self.goods + Decimal(self.shipping or 0)
+        return "refunded" if is_refunded else self.status

@@ -1,0 +1,1 @@
+"""Shopify's GraphQL Admin API, and its webhooks."""

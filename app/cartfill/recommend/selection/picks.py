@@ -1,0 +1,72 @@
+"""Picks: one list across all kinds of suggestion, by the chance that the order will hold each."""
+
+from typing import NamedTuple
+
+from cartfill.recommend.query import Query
+from cartfill.recommend.schemas import ListName, Pick
+from cartfill.recommend.selection.lists import ChosenBundle, Ranked, Selection, TopUp
+from cartfill.recommend.snapshot import Snapshot
+
+# Of the chance of a usual cart's best filler.
+_FLOOR_SHARE = 0.05
+# The most that overshoot may count against an entry. The API promises a factor under 1.5.
+_MOST_PENALTY = 0.49
+
+
+class Entry(NamedTuple):
+    merit: float
+    pick: Pick
+
+
+class Picks:
+    def __init__(self, snapshot: Snapshot, query: Query, selection: Selection) -> None:
+        self._query, self._selection, self._boosts = query, selection, snapshot.rule_book.boosts
+        self._prices, (self._gap, _) = query.scorer.eligible.arrays.prices, query.target.window()
+        self._usual = selection.calibration.usual_chance.item()
+        floor = query.request.min_chance
+        self._floor = _FLOOR_SHARE * self._usual if floor is None else floor
+        self._wide_overshoot = max(self._gap // 2, snapshot.median_price, 1)
+        self._entries: list[Entry] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def add_singles(self, name: ListName, ranked: Ranked) -> None:
+        chances, pins = self._selection.chance_of_rows(), self._query.pins
+        for index, (row, _) in enumerate(ranked):
+            if row in pins:
+                pick = Pick(list=name, index=index, chance=min(chances[row] / self._boost(row), 1))
+                self._entries.append(Entry(1e9 - index, pick))
+            else:
+                self._add(name, index, chances[row], [(row, 1)])
+
+    def add_bundles(self, bundles: list[ChosenBundle]) -> None:
+        for index, (units, score) in enumerate(bundles):
+            self._add("bundles", index, score, units)
+
+    def add_top_ups(self, top_ups: list[TopUp]) -> None:
+        """Orders do not show a quantity being raised, so a top-up is set against a usual filler."""
+        for index, (line, quantity, score) in enumerate(top_ups):
+            boosted = self._usual * score / quantity * self._boost(line.row)
+            self._add("top_ups", index, boosted, [(line.row, quantity)])
+
+    def best(self) -> list[Pick]:
+        self._entries.sort(key=lambda entry: -entry.merit)
+        return [entry.pick for entry in self._entries[: self._query.request.top_picks]]
+
+    def _add(
+        self, name: ListName, index: int, boosted: float, units: list[tuple[int, int]]
+    ) -> None:
+        boost, total = 1.0, 0
+        for row, quantity in units:
+            boost *= self._boost(row)
+            total += self._prices.item(row) * quantity
+        if (chance := min(boosted / boost, 1)) >= self._floor:
+            # For a partial step, it is what is still to go.
+            miss = min(abs(total - self._gap) / self._wide_overshoot, 1) if self._gap else 0
+            merit = boosted * self._selection.margin_factor(units)
+            pick = Pick(list=name, index=index, chance=float(f"{chance:.4g}"))
+            self._entries.append(Entry(merit / (1 + _MOST_PENALTY * miss), pick))
+
+    def _boost(self, row: int) -> float:
+        return self._boosts.item(row) * (self._query.boost_of(row) if self._query.rules else 1)

@@ -1,0 +1,1 @@
+"""Whether it pays: events, the holdout's lift, attribution, and advice on the threshold."""

@@ -1,0 +1,82 @@
+"""The lift in a mean per visitor, with an interval that holds however often one looks.
+
+It is an asymptotic confidence sequence (Waudby-Smith and others, "Time-uniform central limit theory
+and asymptotic confidence sequences") for the log of the ratio of the two means.
+"""
+
+from math import ceil, expm1, log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+_ALPHA = 0.05
+# The interval is tightest at about ten times this many visitors.
+_TUNED_VISITORS = 2000
+_FEWEST_BUYERS = 30
+_CAP_QUANTILE = 0.99
+_MISMATCH_ODDS = 1000
+# With this many standard errors to spare, a true lift is found four times in five.
+_POWER = 0.84
+
+
+class Arm(NamedTuple):
+    visitors: int
+    values: np.ndarray
+    """One for each visitor who ordered. The others count as 0."""
+
+
+class Lift(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+    standard_error: float
+    """Of the log ratio."""
+    visitors: int
+
+
+def capped(holdout: Arm, treated: Arm) -> tuple[Arm, Arm, float | None]:
+    """Both at one cap, so that a few huge orders cannot decide. Also returns the cap, if it cut any."""
+    values = np.concatenate([holdout.values, treated.values])
+    if (
+        not len(values)
+        or (cap := np.quantile(values, _CAP_QUANTILE, method="lower")) == values.max()
+    ):
+        return holdout, treated, None
+    one, other = (Arm(arm.visitors, arm.values.clip(max=cap)) for arm in (holdout, treated))
+    return one, other, float(cap)
+
+
+def lift_of(holdout: Arm, treated: Arm) -> Lift | None:
+    """None while there are too few buyers for the normal approximation."""
+    log_means, variance = [], 0.0
+    for visitors, values in (holdout, treated):
+        if len(values) < _FEWEST_BUYERS or (mean := values.sum() / visitors) <= 0:
+            return None
+        log_means.append(log(mean))
+        variance += max(values @ values / visitors - mean**2, 0) / (visitors - 1) / mean**2
+    ratio, total = log_means[1] - log_means[0], holdout.visitors + treated.visitors
+    radius = sqrt(variance) * _boundary(total)
+    return Lift(expm1(ratio), expm1(ratio - radius), expm1(ratio + radius), sqrt(variance), total)
+
+
+def visitors_needed(lift: Lift, effect: float) -> int:
+    """In all, to find a true lift of `effect`."""
+    needed = float(lift.visitors)
+    for _ in range(10):
+        errors = (_boundary(needed) + _POWER) * lift.standard_error / log(1 + effect)
+        needed = max(lift.visitors * errors**2, _TUNED_VISITORS)
+    return ceil(needed)
+
+
+def is_mismatched(held_out: int, visitors: int, share: float) -> bool:
+    """Whether the split is off by more than chance, again however often one looks."""
+    spread = sqrt(visitors * share * (1 - share))
+    return visitors > 0 and abs(held_out - visitors * share) > spread * _boundary(
+        visitors, 1 / _MISMATCH_ODDS
+    )
+
+
+def _boundary(visitors: float, alpha: float = _ALPHA) -> float:
+    """In standard errors: Robbins's normal mixture."""
+    growth = 1 + visitors / _TUNED_VISITORS
+    return sqrt(growth / (growth - 1) * log(growth / alpha**2))

@@ -1,0 +1,70 @@
+"""What past orders say of a threshold for free shipping."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cartfill.domain.money import Currency
+from cartfill.errors import CartfillError
+
+CAVEAT = (
+    "Past orders cannot tell how many shoppers would add an item to reach a threshold, or would leave"
+    " because of one. They are also shaped by the threshold that you had. Only an experiment can tell."
+)
+_QUANTILES = (10, 25, 50, 75, 90)
+_ROUND = np.array([1, 1.2, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 7.5, 8, 9, 10])
+_BARS = 24
+
+
+def advise(
+    starts: np.ndarray,
+    amounts: np.ndarray,
+    quantities: np.ndarray,
+    currency: Currency,
+    shipping_cost: float | None = None,
+    candidates: Sequence[float] = (),
+) -> dict[str, Any]:
+    """`starts` cuts the lines' amounts and quantities into orders."""
+    if not len(amounts) or (amounts == 1).all():
+        raise CartfillError("advice on a threshold needs orders with prices")
+    values = np.add.reduceat(amounts, starts[:-1][np.diff(starts) > 0], dtype=float).round(
+        currency.digits
+    )
+    usual = round(float(np.median(amounts / quantities)), currency.digits)
+
+    def text(amount: float) -> str:
+        return f"{amount:.{currency.digits}f}"
+
+    def judged(threshold: float) -> dict[str, Any]:
+        over, near = np.mean(values >= threshold), np.mean(values >= threshold - usual)
+        costs = (
+            {"cost_per_order": None, "cost_share": None}
+            if shipping_cost is None
+            else {
+                "cost_per_order": text(over * shipping_cost),
+                "cost_share": round(over * shipping_cost / values.mean(), 4),
+            }
+        )
+        shares = {"already_over": round(over, 4), "within_one_item": round(near - over, 4)}
+        return {"threshold": text(threshold), **shares, **costs}
+
+    rounded = map(_round_number, np.percentile(values, range(30, 100, 10)))
+    counts, edges = np.histogram(values, _BARS, (0, _round_number(np.percentile(values, 95))))
+    return {
+        "orders": len(values),
+        "currency": currency.code,
+        "usual_item": text(usual),
+        "mean": text(values.mean()),
+        "percentiles": {str(at): text(np.percentile(values, at)) for at in _QUANTILES},
+        "histogram": [
+            {"from": text(at), "orders": int(it)} for at, it in zip(edges, counts, strict=False)
+        ],
+        "thresholds": list(map(judged, sorted({*candidates} or {*rounded}))),
+        "caveat": CAVEAT,
+    }
+
+
+def _round_number(amount: float) -> float:
+    steps = _ROUND * 10 ** np.floor(np.log10(max(amount, 0.01)))
+    return float(steps[np.abs(steps - amount).argmin()].round(6))

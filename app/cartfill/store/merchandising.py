@@ -1,0 +1,126 @@
+"""What the console and its API have changed: promotions, rules, the margin weight and the holdout."""
+
+import time
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from cartfill.domain.experiments import Experiment
+from cartfill.domain.money import Currency
+from cartfill.domain.promotions import Promotion
+from cartfill.domain.rules import Rule, Rules
+from cartfill.errors import CartfillError, RequestError
+from cartfill.settings import Settings
+from cartfill.store.database import Database, NoDatabaseError
+from cartfill.store.schema import edits
+
+Kind = Literal["promotion", "rule", "margin", "experiment"]
+SINGLE = "default"
+"""The name of the margin weight and of the experiment, of which there is one each."""
+_LONGEST_NAME = 300
+
+
+class ConflictError(CartfillError):
+    """Someone else has changed it since it was read."""
+
+
+class Edit(NamedTuple):
+    number: int
+    kind: str
+    name: str
+    value: Any
+    """None removes it."""
+    at: float
+
+
+class Merchandising:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def current(self) -> dict[tuple[str, str], Edit]:
+        """The last edit of each kind and name. Its number is that thing's version."""
+        latest = sa.select(sa.func.max(edits.c.number)).group_by(edits.c.kind, edits.c.name)
+        return {edit[1:3]: edit for edit in reversed(self._read(edits.c.number.in_(latest)))}
+
+    def history(self, most: int) -> list[Edit]:
+        return self._read(sa.true(), most)
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return with_edits(settings, {key: edit.value for key, edit in self.current().items()})
+
+    def save(self, kind: str, name: str, value: Any, version: int) -> int:
+        """`version` is the one that was read, or 0 for something new. Returns the new one."""
+        with self._database.writing(create=True) as connection:
+            query = edits.select().filter_by(kind=kind, name=name).order_by(edits.c.number.desc())
+            last = connection.execute(query.limit(1)).first()
+            if version != (last.number if last else 0) and (version or (last and last.value)):
+                raise ConflictError("someone else has changed this, or the name is taken")
+            number = (connection.scalar(sa.select(sa.func.max(edits.c.number))) or 0) + 1
+            connection.execute(
+                edits.insert(), Edit(number, kind, name, value, time.time())._asdict()
+            )
+            return number
+
+    def undo(self, number: int) -> int:
+        for edit in self._read(edits.c.number == number):
+            is_same = sa.and_(edits.c.kind == edit.kind, edits.c.name == edit.name)
+            before = self._read(is_same & (edits.c.number < number), 1)
+            return self.save(edit.kind, edit.name, before[0].value if before else None, number)
+        raise RequestError("version", "there is no such change")
+
+    def _read(self, where: sa.ColumnElement[bool], most: int | None = None) -> list[Edit]:
+        query = edits.select().where(where).order_by(edits.c.number.desc()).limit(most)
+        with suppress(NoDatabaseError), self._database.reading() as (connection, format_):
+            return list(map(Edit._make, connection.execute(query))) if format_ > 1 else []
+        return []
+
+
+def checked_edit(kind: str, name: str, value: Any, settings: Settings, currency: Currency) -> Any:
+    """The value as it is stored. Raises ValidationError or RequestError. `settings` are the file's."""
+    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
+        raise RequestError("name", f"must be 1 to {_LONGEST_NAME} printable characters")
+    if name in (
+        settings.promotions
+        if kind == "promotion"
+        else settings.rules.named
+        if kind == "rule"
+        else ()
+    ):
+        raise RequestError("name", "belongs to the settings file, and can be changed only there")
+    if kind in ("margin", "experiment") and name != SINGLE:
+        raise RequestError("name", f"must be `{SINGLE}`")
+    if value is None:
+        return None
+    if kind == "margin":
+        return Rules(margin_weight=value).margin_weight
+    section: Any = {"promotion": Promotion, "rule": Rule, "experiment": Experiment}[kind]
+    checked = section.model_validate(value)
+    try:
+        if kind == "promotion":
+            checked.check_amounts(currency)
+    except ValueError as error:
+        raise RequestError("threshold", str(error)) from None
+    return checked.model_dump(mode="json", exclude_defaults=True)
+
+
+def with_edits(settings: Settings, values: dict[tuple[str, str], Any]) -> Settings:
+    """A promotion or rule of the settings file stands. Its margin weight and experiment give way."""
+
+    def of_kind(kind: str) -> dict[str, Any]:
+        return {name: it for (of, name), it in values.items() if of == kind and it is not None}
+
+    promotions = {name: Promotion.model_validate(it) for name, it in of_kind("promotion").items()}
+    named = {name: Rule.model_validate(it) for name, it in of_kind("rule").items()}
+    rules = {
+        "named": settings.rules.named | named | settings.rules.named,
+        "margin_weight": of_kind("margin").get(SINGLE, settings.rules.margin_weight),
+    }
+    changes = {
+        "promotions": settings.promotions | promotions | settings.promotions,
+        "rules": settings.rules.model_copy(update=rules),
+        "experiment": Experiment.model_validate(
+            of_kind("experiment").get(SINGLE, settings.experiment)
+        ),
+    }
+    return settings.model_copy(update=changes)

@@ -1,0 +1,130 @@
+"""The order log: the latest state of each order that a shop has told of."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from cartfill.domain.orders import LoggedLine, LoggedOrder, Order
+from cartfill.domain.statuses import reason_of_status
+from cartfill.store import activity
+from cartfill.store.activity import aliases, erasures, orders
+from cartfill.store.customers import Customers
+from cartfill.store.database import Database, NoDatabaseError, upsert
+
+ORDER_COLUMNS = [orders.c[name] for name in LoggedOrder._fields]
+_SEQUENCE = "order_sequence"
+_AT_ONCE = 500
+_KEPT_IF_UNSTATED = ("customer", "visitor", "currency", "lines")
+# Of two states of one moment, the one further on in this list wins. None is a sale.
+_STAGES = ("failed", None, "refunded", "cancelled")
+
+
+class OrderLog:
+    def __init__(self, database: Database, customers: Customers) -> None:
+        self._database, self._customers = database, customers
+
+    def add(self, told: Sequence[Order], links: Iterable[tuple[str, str]] = ()) -> int:
+        """All are on disk when this returns. Returns how many changed the log.
+
+        `links` pairs other names of customers with their ids.
+        """
+        changed = 0
+        with self._database.writing(create=True) as connection:
+            self._customers.claim(connection)
+            self._customers.link(connection, links)
+            for at in range(0, len(told), _AT_ONCE):
+                changed += self._add(connection, told[at : at + _AT_ONCE])
+        return changed
+
+    def position(self) -> int:
+        return activity.read_fact(self._database, _SEQUENCE) or 0
+
+    def read(self, *where: sa.ColumnElement[bool]) -> Iterator[LoggedOrder]:
+        with suppress(NoDatabaseError), self._database.reading() as (connection, _):
+            yield from select_orders(connection, *where)
+
+    def expire(self, days: float) -> None:
+        """Days count back from the newest order, so that a pause or a wrong clock loses nothing."""
+        with suppress(NoDatabaseError), self._database.writing() as connection:
+            newest = connection.scalar(sa.select(sa.func.max(orders.c.ordered_at))) or 0
+            is_old = orders.c.ordered_at < min(newest, time.time()) - days * 86_400
+            connection.execute(orders.delete().where(is_old))
+
+    def _add(self, connection: sa.Connection, told: Sequence[Order]) -> int:
+        now, sequence = time.time(), activity.fact(connection, _SEQUENCE) or 0
+        is_named = sa.and_(
+            orders.c.source.in_({order.source or "" for order in told}),
+            orders.c.order_id.in_({order.order_id for order in told}),
+        )
+        known = {order[:2]: order for order in select_orders(connection, is_named)}
+        keys = [self._customers.key(order.customer_id) for order in told]
+        customer_of, erased = _resolved(connection, set(keys) - {0})
+        changed = {}
+        for order, key in zip(told, keys, strict=True):
+            state = _logged(order, customer_of.get(key, key) or None, now)
+            state = _merged(known.get(state[:2]), state, order)
+            if key in erased or state.customer in erased:
+                state = state._replace(customer=None, visitor=None)
+            if state[:2] not in known or state[:-1] != known[state[:2]][:-1]:
+                sequence += 1
+                known[state[:2]] = changed[state[:2]] = state._replace(sequence=sequence)
+        if changed:
+            insert = upsert(connection, orders)
+            replace = insert.on_conflict_do_update(
+                index_elements=["source", "order_id"], set_=dict(insert.excluded)
+            )
+            connection.execute(replace, [state._asdict() for state in changed.values()])
+            activity.set_fact(connection, _SEQUENCE, sequence)
+        return len(changed)
+
+
+def select_orders(connection: sa.Connection, *where: Any) -> Iterator[LoggedOrder]:
+    query = sa.select(*ORDER_COLUMNS).where(*where)
+    return map(logged_order, connection.execute(query, execution_options={"yield_per": 2000}))
+
+
+def logged_order(row: Sequence[Any]) -> LoggedOrder:
+    return LoggedOrder._make((*row[:5], list(map(LoggedLine._make, row[5])), *row[6:]))
+
+
+def _resolved(connection: sa.Connection, keys: set[int]) -> tuple[dict[int, int], set[int]]:
+    if not keys:
+        return {}, set()
+    links = connection.execute(aliases.select().where(aliases.c.alias.in_(keys)))
+    erased = connection.scalars(erasures.select().where(erasures.c.customer.in_(keys)))
+    return dict(links.tuples().all()), set(erased)
+
+
+def _text(amount: Decimal | None) -> str | None:
+    return None if amount is None else format(amount, "f")
+
+
+def _logged(order: Order, customer: int | None, now: float) -> LoggedOrder:
+    lines = [
+        LoggedLine(it.item_id, it.quantity, _text(it.unit_price), it.variant_id, it.name)
+        for it in order.items
+    ]
+    placed, updated = (at.timestamp() if at else now for at in (order.ordered_at, order.updated_at))
+    named = (order.source or "", order.order_id, placed, updated, order.status, lines, customer)
+    amounts = map(_text, (order.discount, order.shipping, order.refunded))
+    return LoggedOrder._make((*named, order.visitor_id, order.currency, *amounts, 0))
+
+
+def _merged(known: LoggedOrder | None, state: LoggedOrder, told: Order) -> LoggedOrder:
+    """The later of two states, with what only the other one says of who ordered, and when."""
+    if known is None:
+        return state
+    if told.ordered_at is None:
+        state = state._replace(ordered_at=known.ordered_at)
+
+    def lateness(order: LoggedOrder) -> tuple[float, int, Decimal]:
+        stage = _STAGES.index(reason_of_status(order.state or ""))
+        return order.updated_at, stage, Decimal(order.refunded or 0)
+
+    earlier, later = sorted((known, state), key=lateness)
+    unstated = (name for name in _KEPT_IF_UNSTATED if not getattr(later, name))
+    return later._replace(**{name: getattr(earlier, name) for name in unstated})
