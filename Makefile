@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: all demo test lint docs widget plugin install
+.PHONY: all demo test lint docs widget shopify-schema plugin install
 
 # The default: what is installed in a shop.
 all: plugin
@@ -31,6 +31,12 @@ widget: widget/node_modules
 widget/node_modules: widget/package.json
 	npm install --silent --no-package-lock --prefix widget
 	touch $@
+
+# For the tests, which check our queries against it.
+shopify-schema:
+	mkdir -p build/shopify
+	cd build/shopify && tar -xzf "$$(npm pack --silent @shopify/dev-mcp@1.16.0)" --strip-components 3 \
+		package/dist/data/admin_2026-07.json.gz
 
 plugin:
 	mkdir -p dist

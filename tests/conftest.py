@@ -1,12 +1,14 @@
+import os
 import shutil
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import settings
 
 from cartfill.settings import Settings
 from cartfill_sample import write_shop
 from cartfill_training import train
-from helpers import quick
+from helpers import needs, quick
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -44,3 +46,21 @@ def small_shop(tmp_path):
         return tmp_path / "small"
 
     return build
+
+
+@pytest.fixture
+def postgresql_url():
+    """With a schema of its own."""
+    url = needs(os.environ.get("CARTFILL_TEST_POSTGRES"), "CARTFILL_TEST_POSTGRES")
+    name = f"test_{os.urandom(4).hex()}"
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {name}")
+    address = sa.make_url(url).update_query_dict({"options": f"-csearch_path={name}"})
+    return address.render_as_string(hide_password=False)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """Settings for each of the two places of live data."""
+    is_sqlite = request.param == "sqlite"
+    return {} if is_sqlite else {"database_url": request.getfixturevalue("postgresql_url")}

@@ -13,7 +13,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
+from cartfill.api.app import create_app
 from cartfill.domain.catalog import ItemUpdate
 from cartfill.recommend.features import FEATURES
 from cartfill.recommend.live import LiveSnapshot
@@ -26,6 +28,7 @@ from cartfill_training.interactions import Interactions
 FIXTURES = Path(__file__).parent / "fixtures"
 COMMAND = [sys.executable, "-m", "cartfill"]
 KEY = "a-key-of-sixteen-characters"
+SECRET = "a-secret-of-sixteen-characters"
 COUNTING_ONLY = {"sdne": {"enabled": False}, "ranker": {"enabled": False}}
 COUNTING_ONLY_ENV = {"CARTFILL_SDNE__ENABLED": "false", "CARTFILL_RANKER__ENABLED": "false"}
 
@@ -120,8 +123,8 @@ class Server:
 
 
 @contextmanager
-def running(folder, *arguments, env=None, until="/readyz"):
-    port, log = free_port(), folder / "server.log"
+def running(folder, *arguments, env=None, until="/readyz", port=None):
+    port, log = port or free_port(), folder / "server.log"
     command = [*COMMAND, *map(str, arguments), "--port", str(port)]
     with (
         log.open("w") as errors,
@@ -133,6 +136,22 @@ def running(folder, *arguments, env=None, until="/readyz"):
             yield server
         finally:
             process.terminate()
+
+
+@contextmanager
+def api(settings):
+    """The service in this process. Requests carry the shop key."""
+    with TestClient(create_app(settings), headers=bearer(KEY)) as client:
+        yield client
+
+
+def bearer(key):
+    return {"authorization": f"Bearer {key}"}
+
+
+def order(order_id, *item_ids, price="2.00", **fields):
+    items = [{"item_id": item_id, "unit_price": price} for item_id in item_ids]
+    return {"order_id": order_id, "items": items, **fields}
 
 
 def format_1_store(folder):

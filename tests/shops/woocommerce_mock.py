@@ -43,6 +43,9 @@ class MockShop:
         page.context.route("**/shop/**", self._serve)
         return self._store
 
+    def quotes(self, _, asked):
+        return list(map(self._quote, asked))
+
     def _serve(self, route):
         path, request = route.request.url.partition("/shop/")[2], route.request
         if path in self.pages:

@@ -78,6 +78,9 @@ class RealShop:
         page.context.clear_cookies()
         return store
 
+    def quotes(self, page, asked):
+        return page.request.post(f"{self.url}/?wc-ajax=cartfill_quote", data=asked).json()
+
     def _clear(self):
         for kind in ("products", "coupons", "taxes"):
             found = self.rest(f"wc/v3/{kind}", per_page=100)

@@ -46,12 +46,21 @@ def catalogs(draw, digits=2):
             Decimal(draw(st.integers(1, 60))).scaleb(-digits),
             available=draw(st.integers(0, 5)) < 5,
             category=draw(categories),
+            cost=draw(st.sampled_from([None, Decimal(0), Decimal("0.2")])),
             group_id=draw(st.sampled_from([None, None, "g", "h"])),
         )
         for name in NAMES
     ]
 
 
+scopes = st.fixed_dictionaries({"items": some_names, "categories": st.sampled_from([[], ["X"]])})
+cart_rules = st.fixed_dictionaries(
+    {
+        "action": st.sampled_from(["block", "pin", "boost"]),
+        "items": st.lists(names, min_size=1, max_size=2),
+    },
+    optional={"categories": st.just(["Y"]), "if_cart_has": scopes, "unless_cart_has": scopes},
+)
 rule_sets = st.fixed_dictionaries(
     {},
     optional={
@@ -62,6 +71,8 @@ rule_sets = st.fixed_dictionaries(
         "exclude_categories": st.just(["y"]),
         "max_per_category": st.integers(1, 2),
         "one_per_group": st.booleans(),
+        "margin_weight": st.sampled_from([0.5, 1]),
+        "named": st.dictionaries(names, cart_rules, max_size=2),
     },
 )
 
@@ -72,6 +83,19 @@ def ask(snapshot, **fields):
 
 def eligible_items(catalog, rules, cart, exclude):
     in_cart = {item.group_id for item in catalog if item.item_id in cart and rules.one_per_group}
+
+    def named(scope):
+        return {
+            it.item_id
+            for it in catalog
+            if it.item_id in scope.items or (it.category or "").upper() in scope.categories
+        }
+
+    for rule in rules.named.values():
+        holds = (not rule.if_cart_has or named(rule.if_cart_has) & {*cart}) and not named(
+            rule.unless_cart_has
+        ) & {*cart}
+        exclude = [*exclude, *(named(rule) if holds and rule.action == "block" else ())]
     return {
         item.item_id: item
         for item in catalog

@@ -1,6 +1,5 @@
 """The catalog on SQLite and on PostgreSQL."""
 
-import os
 import shutil
 import sqlite3
 import time
@@ -9,24 +8,12 @@ from contextlib import closing
 from decimal import Decimal
 
 import pytest
-import sqlalchemy as sa
 
 from cartfill import CartfillError, Recommender
 from cartfill.domain.catalog import DerivedItem, ItemUpdate
 from cartfill.store.models import Store
 from cartfill_training import train
-from helpers import FIXTURES, catalog_of, format_1_store, ids, needs, patch, quick
-
-
-@pytest.fixture
-def postgresql_url():
-    """With a schema of its own."""
-    url = needs(os.environ.get("CARTFILL_TEST_POSTGRES"), "CARTFILL_TEST_POSTGRES")
-    name = f"test_{os.urandom(4).hex()}"
-    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
-        connection.exec_driver_sql(f"CREATE SCHEMA {name}")
-    address = sa.make_url(url).update_query_dict({"options": f"-csearch_path={name}"})
-    return address.render_as_string(hide_password=False)
+from helpers import FIXTURES, catalog_of, format_1_store, ids, patch, quick
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -170,3 +157,4 @@ def test_format_2_opens_whole(tmp_path):
     tee = catalog_of(tmp_path)["tee"]
     assert (tee.price, tee.categories, tee.other_variant_ids) == (15, ("Tops", "Sale"), ("8",))
     assert (tee.tags, tee.cost, tee.needs_choice, tee.max_quantity) == (("cotton",), 6, True, 3)
+    assert Store(tmp_path).merchandising.applied_to(quick()).rules.named["No cotton"].holds(tee)

@@ -3,17 +3,26 @@
 CARTFILL_TEST_DAWN may name a checkout of Dawn, whose own cart scripts then run on the page.
 """
 
+import hmac
 import os
 import re
 from pathlib import Path
 
 import pytest
-from liquid import parse
+from liquid import Environment
 from playwright.sync_api import expect
+
+from cartfill.domain.customers import customer_of_token
 
 expect.set_options(timeout=20_000)
 DAWN = os.environ.get("CARTFILL_TEST_DAWN")
-SNIPPET = parse((Path(__file__).parents[3] / "integrations/shopify/cartfill.liquid").read_text())
+LIQUID = Environment()
+LIQUID.filters["hmac_sha256"] = lambda text, key: hmac.digest(
+    key.encode(), text.encode(), "sha256"
+).hex()
+SNIPPET = LIQUID.from_string(
+    (Path(__file__).parents[3] / "integrations/shopify/cartfill.liquid").read_text()
+)
 VARIANTS = {
     1: ("hand-grinder", 3650),
     2: ("sushi-rice", 2100),
@@ -249,3 +258,31 @@ def test_a_theme_that_uses_the_storefront_api(page, shopify):
     page.evaluate("finish()")
     expect(widget).to_contain_text("$3.50 away")
     assert page.evaluate("window.isSamePage")
+
+
+def test_measuring_waits_for_consent_and_the_visitor_reaches_the_cart(page, shopify, demo):
+    sent = {}
+    page.on("request", lambda request: sent.update({request.url.rpartition("/")[2]: request}))
+    page.route("**/cart/update.js?cartfill", lambda route: route.fulfill(json={}))
+    customer = {"email": "a@shop.example"}
+    widget = shopify.open(
+        measure="consent", signing_key="the-signing-key-of-ours", customer=customer
+    )
+    expect(widget).to_contain_text("away")
+    asked = sent["recommendations"].post_data_json
+    assert (
+        customer_of_token(asked["customer_token"], ["the-signing-key-of-ours"]) == customer["email"]
+    )
+    assert ("visitor_id" in asked, page.context.cookies(), "events" in sent) == (False, [], False)
+    with page.expect_response("**/v1/events") as shown:
+        page.evaluate(
+            "cartfillConsent = true; document.dispatchEvent(new Event('cartfill:consent'))"
+        )
+    visitor = page.context.cookies()[0]["value"]
+    assert (shown.value.status, sent["recommendations"].post_data_json["visitor_id"]) == (
+        202,
+        visitor,
+    )
+    assert sent["update.js?cartfill"].post_data_json == {
+        "attributes": {"_cartfill_visitor": visitor}
+    }

@@ -208,11 +208,11 @@ if REAL:
         found = []
         for each in (MockShop(), shop):
             each.use("net, shown gross", api)
-            with page.expect_response(re.compile("cartfill_quote")) as quoted:
-                store, _ = open_cart(page, each, Case({"Tea 14": 1}, coupon="fifth"))
-            quotes = [
-                quote for quote in quoted.value.json() if quote and not quote["items"][0]["choose"]
-            ]
+            store = each.visit(page)
+            store("cart/add-item", {"id": each.ids["Tea 14"], "quantity": 1})
+            store("cart/apply-coupon", {"code": "fifth"})
+            store("cart/update-customer", {"shipping_address": {"country": "US", "state": "CA"}})
+            quotes = each.quotes(page, [[{"id": each.ids["Tea 17"], "quantity": 1}]])
             products = store(f"products?include={each.ids['Tee - S']}&type=variation")
             found.append(shape({"cart": store("cart"), "quotes": quotes, "products": products}))
         assert_within(*found)

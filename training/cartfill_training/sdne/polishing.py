@@ -28,7 +28,9 @@ def polish(
     table, size = Table(torch.from_numpy(given["vectors"]).to(device)), pairs.shape[0]
     # Codes are read as cosines, so how popular a partner is must not use up their directions.
     is_cosine = settings.readout == "encoder"
-    bias = torch.from_numpy(np.log(pairs.sum(axis=0, dtype=np.float32) + 1e-9) * is_cosine).to(device)
+    bias = torch.from_numpy(np.log(pairs.sum(axis=0, dtype=np.float32) + 1e-9) * is_cosine).to(
+        device
+    )
     shares, batches = sum_to_one(pairs), -(-size // _BATCH)
     scale = torch.nn.Parameter(torch.ones((), device=device))
     steps = settings.polish_epochs * batches
@@ -42,10 +44,14 @@ def polish(
             queries = vectors[read.place[nodes]] * scale
             right = sparse_dots(targets, queries, vectors) + bias[wanted.indices]
             wrong = torch.addmm(bias[rivals], queries, vectors[read.place[rivals]].T)
-            own = sp.csr_array((np.ones(len(nodes)), nodes, np.arange(len(nodes) + 1)), wanted.shape)
+            own = sp.csr_array(
+                (np.ones(len(nodes)), nodes, np.arange(len(nodes) + 1)), wanted.shape
+            )
             # To rebuild a graph, partners need only beat the others, and not match their weights.
             left_out = 1 - zero_mask(own if is_cosine else own + wanted, rivals, device)
-            rest = torch.logsumexp(wrong.sub_(left_out, alpha=1e4), dim=1) + np.log(size / len(rivals))
+            rest = torch.logsumexp(wrong.sub_(left_out, alpha=1e4), dim=1) + np.log(
+                size / len(rivals)
+            )
             lags = rest[np.repeat(np.arange(len(nodes)), np.diff(wanted.indptr))] - right
             missed = lags if is_cosine else torch.nn.functional.softplus(lags)
             descent.step(missed @ targets.values / len(nodes))

@@ -1,6 +1,5 @@
 """The far side of `process.run_torch`."""
 
-from cartfill_training.sdne.polishing import polish
 import os
 import signal
 import sys
@@ -14,6 +13,7 @@ from cartfill_training.sdne.cart_encoder import fit_cart_encoder
 from cartfill_training.sdne.descent import pick_device
 from cartfill_training.sdne.encoder import with_own_ids
 from cartfill_training.sdne.fitting import fit_sdne
+from cartfill_training.sdne.polishing import polish
 from cartfill_training.sdne.process import Arrays, prefixed, under, unpacked
 
 

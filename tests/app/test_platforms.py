@@ -1,0 +1,223 @@
+"""Connecting, syncing and webhooks, against mocks of the two platforms."""
+
+import hmac
+import json
+from base64 import b64encode
+from datetime import UTC, datetime, timedelta
+
+import graphql
+import pytest
+
+from cartfill import CartfillError
+from cartfill.platforms import sync
+from cartfill.platforms.shopify.client import OPERATIONS, TOPICS
+from cartfill.store.models import Store
+from cartfill_training import train
+from cartfill_training.jobs.retraining import RetrainingJob
+from helpers import SECRET as CUSTOMER_SECRET
+from helpers import api, catalog_of, ids, quick, run, wait_for
+from shops.admin_apis import KEY, SECRET, Shopify, WooCommerce, admin_schema, listening
+
+PUBLIC = "https://suggest.shop.example"
+
+
+def in_seconds(seconds):
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat(timespec="seconds")
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return quick(store=tmp_path / "store", customers={"secret": CUSTOMER_SECRET})
+
+
+def connected(settings, platform, mock):
+    with listening(mock) as mock.url:
+        mock.store = Store.of(settings)
+        mock.notes = sync.connect(mock.store, platform, mock.url, KEY, SECRET, PUBLIC)
+        yield mock
+
+
+@pytest.fixture
+def shopify(settings):
+    admin_schema()
+    yield from connected(settings, "shopify", Shopify(in_seconds(-60)))
+
+
+@pytest.fixture
+def woocommerce(settings):
+    yield from connected(settings, "woocommerce", WooCommerce())
+
+
+def webhook(client, shop, topic, payload, secret=None):
+    connection, body = sync.connection_of(shop.store), json.dumps(payload).encode()
+    signature = b64encode(
+        hmac.digest((secret or connection.webhook_secret).encode(), body, "sha256")
+    )
+    names = (
+        "x-shopify-hmac-sha256",
+        "x-shopify-topic",
+        "x-wc-webhook-signature",
+        "x-wc-webhook-topic",
+    )
+    headers = dict(zip(names, (signature.decode(), topic) * 2, strict=True))
+    return client.post(
+        f"/v1/webhooks/{connection.platform}", content=body, headers=headers
+    ).status_code
+
+
+def test_every_query_is_valid_in_shopifys_schema():
+    rules = [*graphql.specified_rules, graphql.validation.NoDeprecatedCustomRule]
+    assert graphql.validate(admin_schema(), graphql.parse(OPERATIONS), rules) == []
+    assert set(TOPICS) <= set(admin_schema().type_map["WebhookSubscriptionTopic"].values)
+
+
+def test_shopify_is_read_through_paging_throttling_and_expiry(shopify, settings):
+    assert "only the last 60 days" in shopify.notes[0]
+    sync.sync(shopify.store, settings, is_thorough=True)
+    catalog, orders = (
+        catalog_of(shopify.store),
+        {it.order_id: it for it in shopify.store.orders.read()},
+    )
+    assert (len(catalog), len(orders), len(shopify.hooks), shopify.tokens > 2) == (149, 60, 5, True)
+    assert (catalog["p2-0"].available, catalog["p3-0"].available) == (True, False)
+    last = catalog["p1-119"]
+    assert (last.name, last.categories, last.tags, str(last.cost)) == (
+        "Product 1 - Size 119",
+        ("Tea", "Gifts"),
+        ("green",),
+        "1.2",
+    )
+    assert (len(orders["#1001"].lines), orders["#1001"].visitor, orders["#1002"].visitor) == (
+        30,
+        "v1",
+        None,
+    )
+    manifest = shopify.store.manifest(train(settings=settings))
+    assert (manifest.currency, manifest.data["items"]) == ("EUR", 30)
+    shopify.store.customers.erase(["7"])
+    assert {it.customer for it in shopify.store.orders.read()} == {None}
+
+
+def test_shopifys_webhooks_may_repeat_and_come_late(shopify, settings):
+    sync.sync(shopify.store, settings)
+    train(settings=settings)
+    shopify.products[4]["status"] = "DRAFT"
+
+    def product(stock, at):
+        variant = {
+            "id": 5000,
+            "sku": "new-sku",
+            "title": "Default Title",
+            "price": "4.50",
+            "inventory_quantity": stock,
+        }
+        return {
+            "id": 5,
+            "title": "Product 5",
+            "handle": "p5",
+            "updated_at": in_seconds(at),
+            "variants": [variant],
+        }
+
+    placed = {
+        "name": "#2000",
+        "created_at": in_seconds(0),
+        "updated_at": in_seconds(0),
+        "financial_status": "paid",
+    }
+    placed |= {
+        "line_items": [{"sku": "p9-0", "name": "Tea", "quantity": 1, "price": "4.50"}],
+        "customer": None,
+    }
+    with api(settings) as client:
+
+        def offered():
+            return ids(
+                client.post("/v1/recommendations", json={"cart": [], "top_n": 40}).json()["items"]
+            )
+
+        assert webhook(client, shopify, "products/update", product(0, 9), "not the secret") == 401
+        assert "p5-0" in offered()
+        for stock, at in ((0, 9), (3, 5), (0, 9), (3, 5)):
+            assert webhook(client, shopify, "products/update", product(stock, at)) == 200
+            assert not catalog_of(shopify.store)["p5-0"].available
+        wait_for(lambda: "p5-0" not in offered())
+        for state in (placed | {"cancelled_at": in_seconds(0)}, placed, placed):
+            assert webhook(client, shopify, "orders/updated", state) == 200
+        assert webhook(client, shopify, "orders/updated", {"id": 1}) == 422
+    assert [it.status for it in shopify.store.orders.read() if it.order_id == "#2000"] == [
+        "cancelled"
+    ]
+
+
+def test_a_missing_scope_is_named(shopify):
+    shopify.scopes.remove("read_orders")
+    with pytest.raises(CartfillError, match="lacks read_orders"):
+        sync.connect(shopify.store, "shopify", shopify.url, KEY, SECRET, None)
+
+
+def test_a_pull_resumes_where_it_stopped(woocommerce, settings):
+    woocommerce.fails_at = ("orders", 3)
+    with pytest.raises(CartfillError, match="keeps answering 503"):
+        sync.sync(woocommerce.store, settings)
+    woocommerce.fails_at, woocommerce.asked = None, []
+    sync.sync(woocommerce.store, settings)
+    assert next(page for route, page in woocommerce.asked if route == "orders") == 3
+    assert len(list(woocommerce.store.orders.read())) == 250
+    catalog = catalog_of(woocommerce.store)
+    assert (
+        catalog["Cap"].needs_choice,
+        catalog["Tee - S"].needs_choice,
+        catalog["Last jars"].max_quantity,
+    ) == (True, False, 2)
+    assert b"Buyer" not in b"".join(path.read_bytes() for path in settings.store.glob("*.sqlite*"))
+
+
+def test_woocommerces_ping_webhooks_and_a_deletion_that_no_webhook_told_of(woocommerce, settings):
+    sync.sync(woocommerce.store, settings)
+    products = woocommerce.records["products"]
+    jars = next(it for it in products if it["name"] == "Last jars")
+    with api(settings) as client:
+        assert client.post("/v1/webhooks/woocommerce", content="webhook_id=12").status_code == 200
+        assert client.post("/v1/webhooks/woocommerce", json=jars).status_code == 401
+        for price, at in (("9.50", 5), ("1.00", 2)):
+            webhook(
+                client,
+                woocommerce,
+                "product.updated",
+                jars | {"price": price, "date_modified_gmt": in_seconds(at)[:19]},
+            )
+        webhook(client, woocommerce, "order.deleted", {"id": 7})
+    assert str(catalog_of(woocommerce.store)["Last jars"].price) == "9.5"
+    assert [it.order_id for it in woocommerce.store.orders.read() if it.status == "deleted"] == [
+        "7"
+    ]
+    products[:] = [it for it in products if it["name"] != "Cap"]
+    wait_for(
+        lambda: (
+            sync.sync(woocommerce.store, settings, True)
+            or not catalog_of(woocommerce.store)["Cap"].available
+        )
+    )
+    assert (
+        catalog_of(woocommerce.store)["Tee - S"].available,
+        len(woocommerce.records["webhooks"]),
+    ) == (True, 8)
+
+
+def test_a_wrong_key_and_a_failing_shop_get_one_line_and_the_model_stays(woocommerce, settings):
+    env = {"CARTFILL_CONNECT_KEY": KEY, "CARTFILL_CONNECT_SECRET": "a-wrong-secret"}
+    refused = run("connect", "woocommerce", woocommerce.url, "--store", settings.store, env=env)
+    assert (
+        refused.stderr
+        == f"error: {woocommerce.url} refused the key; it must be a REST API key with Read\n"
+    )
+    first = RetrainingJob([], None, settings).run()
+    woocommerce.fails_at = ("products", 1)
+    second = RetrainingJob([], None, settings).run()
+    assert (first.outcome, second.outcome, second.model_version) == (
+        "published",
+        "failed",
+        first.model_version,
+    )
+    assert second.reasons == [sync.last_sync(woocommerce.store)["fault"]]
