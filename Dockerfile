@@ -16,12 +16,16 @@ FROM base AS training
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 ARG TORCH_CPU_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-deps --index-url "$TORCH_CPU_INDEX" --constraint /source/constraints.txt torch \
-    && pip install --constraint /source/constraints.txt /wheel/*.whl
+    && pip install --constraint /source/constraints.txt /wheel/*.whl "psycopg[binary]"
 USER cartfill
+RUN cartfill nightly no-orders --sample-if-empty --store sample && cartfill recommend hand-grinder --store sample
 
 # No torch, pandas or DuckDB.
 FROM base AS serving
-RUN pip install --group /source/pyproject.toml:serving && pip install --no-deps /wheel/*.whl
+RUN pip install --group /source/pyproject.toml:serving "psycopg[binary]" && pip install --no-deps /wheel/*.whl
 USER cartfill
+# Loading any model compiles the hot loops, for the kind of processor that builds the image.
+COPY --from=training --chown=cartfill /home/cartfill/sample sample
+RUN cartfill recommend hand-grinder --store sample
 EXPOSE 8000
 CMD ["serve", "--host", "0.0.0.0", "--wait"]

@@ -1,67 +1,78 @@
-"""What each part adds, on full and thinned orders. Usage: ablations.py ORDERS [SIZE...]
+"""What the embedding and its parts add. Usage: ablations.py ORDERS [--nameless] [VARIANT...]
 
 The newest tenth of the orders is left out altogether, and the tenth before it gives the carts.
-A size is how many of the earlier orders are kept, drawn at random; 0 keeps all.
+`--nameless` takes away names and categories, and puts the ids in random order.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
 from cartfill.domain.money import Currency
 from cartfill.settings import Settings
-from cartfill_training.evaluation.methods import baselines, cartfill_method
-from cartfill_training.evaluation.metrics import measure
-from cartfill_training.evaluation.trial import draw_questions, rare_items
+from cartfill_training.evaluation.methods import Answer, baselines, cartfill_method
+from cartfill_training.evaluation.metrics import leads
+from cartfill_training.evaluation.slices import SLICES, sliced, source_recall
+from cartfill_training.evaluation.trial import draw_questions
 from cartfill_training.fitting import all_on_offer, fit_model
 from common import read_shop, row
 
 VARIANTS = {
-    "default": {},
-    "no walks": {"walks": {"kind": "none"}},
-    "uniform walks": {"walks": {"kind": "uniform"}},
-    "no SDNE": {"sdne": {"enabled": False}},
-    "no walks, no SDNE": {"walks": {"kind": "none"}, "sdne": {"enabled": False}},
-    "weight by count": {"graph": {"weight": "count"}},
-    "weight by amount": {"graph": {"weight": "amount"}},
+    "no-embedding": {"sdne": {"enabled": False}},
+    "no-walks-or-sdne": {"walks": {"kind": "none"}, "cart_step": {"reads_sdne": False}},
+    "no-walks": {"walks": {"kind": "none"}},
+    "edges-by-count": {"graph": {"weight": "count"}},
 }
+CARTS = 6000
+
+
+def ndcg_lead(questions: list, ours: list, theirs: list | None = None) -> tuple[float, ...]:
+    return leads(questions, ours, theirs or [Answer([], [], [])] * len(ours))["ndcg"]
+
 
 if __name__ == "__main__":
     history, catalog = read_shop(sys.argv[1])
-    split, end = len(history) * 8 // 10, len(history) * 9 // 10
-    row("Orders", "Variant", "NDCG", "±", "NDCG, rare items", "Hits never bought with the cart")
-    for size in map(int, sys.argv[2:] or (500, 5000, 0)):
-        kept = np.sort(np.random.default_rng(0).permutation(split)[: size or split])
-        earlier = history.select(kept).without_unsold()
-        later = history.span(split, end).on_items(earlier.item_ids)
-        baskets = earlier.matrix().tocsc()
-        for variant, changes in VARIANTS.items():
-            settings = Settings(**changes)
-            snapshot = all_on_offer(
-                fit_model(earlier, catalog, Currency.of(None), settings), catalog
+    if "--nameless" in sys.argv:
+        numbers = np.random.default_rng(0).permutation(len(catalog)).tolist()
+        id_of = {item.item_id: f"{at:07}" for item, at in zip(catalog, numbers, strict=True)}
+        catalog = [
+            it._replace(item_id=id_of[it.item_id], name=None, category=None) for it in catalog
+        ]
+        history = replace(history, item_ids=[id_of[item_id] for item_id in history.item_ids])
+    earlier, later = history.span(0, len(history) * 9 // 10).split_newest(1 / 9)
+
+    def fitted(changes: dict) -> object:
+        return all_on_offer(
+            fit_model(earlier, catalog, Currency.of(None), Settings(**changes)), catalog
+        )
+
+    default = fitted({})
+    questions = [it._replace(gap=0) for it in draw_questions(default, earlier, later, CARTS, 0)]
+    facts = default.catalog_index.tables.item_facts
+    slices = {"all": questions} | {name: sliced(name, questions, earlier, facts) for name in SLICES}
+    slices = {name: asked for name, asked in slices.items() if asked}
+    answers = {name: list(map(cartfill_method(default), asked)) for name, asked in slices.items()}
+    alone = list(map(baselines(default, earlier)["embedding alone"], questions))
+    row(
+        "NDCG, or the default's lead with its 95% interval",
+        *(f"{name}, {len(it)} carts" for name, it in slices.items()),
+    )
+    row("default", *(ndcg_lead(slices[name], answers[name])[0] for name in slices))
+    row("embedding alone", ndcg_lead(questions, alone)[0])
+    for variant in [name for name in sys.argv[2:] if name != "--nameless"] or VARIANTS:
+        snapshot = fitted(VARIANTS[variant])
+        found = (
+            ndcg_lead(asked, answers[name], list(map(cartfill_method(snapshot), asked)))
+            for name, asked in slices.items()
+        )
+        row(variant, *("{:+.4f} ({:+.4f} to {:+.4f})".format(*lead) for lead in found))
+        if method := baselines(snapshot, earlier).get("embedding alone"):
+            row(
+                "  embedding alone",
+                "{:+.4f} ({:+.4f} to {:+.4f})".format(
+                    *ndcg_lead(questions, alone, list(map(method, questions)))
+                ),
             )
-            questions = [
-                asked._replace(gap=0) for asked in draw_questions(snapshot, earlier, later, 6000, 0)
-            ]
-            methods = {variant: cartfill_method(snapshot)} | (
-                {} if changes else baselines(snapshot, earlier)
-            )
-            for name, method in methods.items():
-                answers, unpaired = list(map(method, questions)), 0
-                for asked, given in zip(questions, answers, strict=True):
-                    hits = np.intersect1d(given.companions, asked.bought)
-                    unpaired += int(
-                        ((baskets[:, asked.cart].T @ baskets[:, hits]).sum(axis=0) == 0).sum()
-                    )
-                rare = rare_items(snapshot)
-                of_all, of_rare = (
-                    measure(questions, answers, counted)["ndcg"] for counted in (rare | True, rare)
-                )
-                row(
-                    len(earlier),
-                    name,
-                    of_all.value,
-                    (of_all.high - of_all.low) / 2,
-                    of_rare.value,
-                    unpaired,
-                )
+    for source, found in source_recall(default, questions).items():
+        row(f"{source}: recall, and found only here", *found.values())

@@ -1,15 +1,19 @@
-"""A request's cost, FAISS's recall and the workers' memory, at 100,000 and 1,000,000 items.
+"""The costs of requests, stock changes and the console, recall, and memory, at 100,000 and 1,000,000 items.
 
-Usage: catalog_scale.py STORE. The shops are generated, and trained briefly. They borrow STORE's
+Usage: catalog_scale.py STORE [ITEMS...]. The shops are generated, and trained briefly. They borrow STORE's
 trees, which cost the same on any shop.
 """
 
+import os
 import sys
 import time
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
+import httpx
 import numpy as np
 
 from cartfill.domain.catalog import DerivedItem, Item
@@ -20,13 +24,15 @@ from cartfill.recommend.retrieval.cart_encoder import encode_cart
 from cartfill.recommend.retrieval.quotas import Window
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
+from cartfill.store.catalog import VIEWS
 from cartfill.store.models import Store
 from cartfill_training.fitting import fit_model
 from cartfill_training.interactions import Interactions
-from common import in_new_process, row
+from common import in_new_process, row, timed
 from generated import LINES_PER_ORDER, order_items
 from load import CARTFILL, real_carts, results_of, serving, start_wrk, workers_memory
 
+PASSWORD = "a password for this benchmark alone"
 BRIEF = Settings(
     memory_limit="4GB",
     ranker={"enabled": False},
@@ -61,9 +67,12 @@ def build(store: Store, lender: Store, size: int) -> None:
     model.arrays |= gather(Trees, lender.load(lender.current().version).arrays)._asdict()
 
     def write_catalog() -> None:
-        with store.catalog.writing() as catalog:
+        with store.catalog.writing(create=True) as catalog:
             catalog.derive(
-                (DerivedItem(*pair, None, None, False) for pair in zip(names, prices, strict=True)),
+                [
+                    DerivedItem(name, prices[at], f"The {name}", f"Shelf {at // 100}", False)
+                    for at, name in enumerate(names)
+                ],
                 offer=True,
             )
 
@@ -95,7 +104,31 @@ def recalls(store: Store) -> list[float]:
     return np.reshape(found, (-1, 3)).mean(axis=0).tolist()
 
 
-def measure(store: Store, folder: Path) -> None:
+def stock_change(store: Store, promotions: int) -> float:
+    """Milliseconds for a worker to take one up."""
+    scoped = {
+        str(at): {"kind": "free_shipping", "threshold": 50, "exclude_categories": [f"Shelf {at}"]}
+        for at in range(promotions)
+    }
+    model, items = store.load(store.current().version), store.catalog.items()
+    snapshot = Snapshot(model, Settings(promotions=scoped), items)
+    changes = (partial(snapshot.with_items, [it._replace(available=False)]) for it in items[:50])
+    return 1000 * median(timed(change)[0] for change in changes)
+
+
+def console_pages(port: int, item_id: str) -> None:
+    pages = ["", f"try?item={item_id}&gap=12.40&q=item-777", "merchandising", "models", "results"]
+    pages += ["catalog?q=nowhere", *(f"catalog?show={view}" for view in VIEWS)]
+    with httpx.Client(
+        base_url=f"http://127.0.0.1:{port}/admin/", trust_env=False, timeout=60
+    ) as client:
+        client.post("login", data={"password": PASSWORD})
+        for page in pages:
+            times = [1000 * timed(lambda: client.get(page).raise_for_status())[0] for _ in range(3)]  # noqa: B023
+            row(f"  ms for /admin/{page}: first, then", times[0], max(times[1:]))
+
+
+def measure(store: Store, folder: Path, has_console: bool) -> None:
     plain = [{"cart": cart} for cart in real_carts(store)]
     with_gaps = [body | {"gap": f"{5 + at % 40}.40"} for at, body in enumerate(plain)]
     with serving(*CARTFILL, "serve", "--store", store.root) as (port, _):
@@ -103,6 +136,16 @@ def measure(store: Store, folder: Path) -> None:
             results_of(start_wrk(port, "/v1/recommendations", bodies, 5, folder))[0]
             for bodies in (plain, with_gaps)
         ]
+        if has_console:
+            console_pages(port, plain[0]["cart"][0]["item_id"])
+            asking = partial(start_wrk, port, "/v1/recommendations", with_gaps, 5, folder)
+            usual, wrk = results_of(asking()).p99, asking()
+            console_pages(port, plain[0]["cart"][0]["item_id"])
+            row("  p99 in ms: usual, beside the console", usual, results_of(wrk).p99)
+            row(
+                "  ms a stock change: 0 and 10 promotions",
+                *(stock_change(store, n) for n in (0, 10)),
+            )
     row("  ms a request: no gap, gap", *(1000 / rate for rate in rates))
     row("  recall@50 at 1%, 10%, 100%", *recalls(store))
     with serving(*CARTFILL, "serve", "--store", store.root, "--workers", 2) as (port, server):
@@ -116,7 +159,8 @@ def measure(store: Store, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for size in (10**5, 10**6):
+    os.environ["CARTFILL_CONSOLE__PASSWORD"] = PASSWORD
+    for size in map(int, sys.argv[2:] or (10**5, 10**6)):
         with TemporaryDirectory() as name:
             store = Store(Path(name, "store"))
             in_new_process(build, store, Store(Path(sys.argv[1])), size)
@@ -124,4 +168,4 @@ if __name__ == "__main__":
                 f"{size:,} items; MB of model",
                 sum(path.stat().st_size for path in store.models.glob("*/*")) // 10**6,
             )
-            measure(store, Path(name))
+            measure(store, Path(name), size == 10**5)

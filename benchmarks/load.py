@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cartfill.store.models import Store
 from cartfill_training.evaluation.cases import draw_cases
@@ -25,6 +25,11 @@ function init(args)
   end
 end
 function request() at = at % #requests + 1; return requests[at] end
+function done(run, latency)
+  local errors = run.errors
+  local failures = errors.connect + errors.read + errors.write + errors.status + errors.timeout
+  print(run.requests, run.duration, failures, latency:percentile(99))
+end
 """
 
 
@@ -66,25 +71,33 @@ def start_wrk(
 ) -> subprocess.Popen:
     (folder / "replay.lua").write_text(_REPLAY)
     (folder / "bodies").write_text("\n".join(map(json.dumps, bodies)))
-    options = ["-t1", "-c8", f"-d{seconds}s", "-s", folder / "replay.lua"]
+    options = ["-t1", "-c16", f"-d{seconds}s", "-s", folder / "replay.lua"]
     command = ["wrk", *options, f"http://127.0.0.1:{port}{path}", "--", folder / "bodies"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
-def results_of(wrk: subprocess.Popen) -> tuple[float, int, int]:
-    """Requests a second, requests, and failures."""
-    text = wrk.communicate()[0]
-    failures = re.findall(r"(?:responses:|connect|read|write|timeout) (\d+)", text)
-    rate, count = (
-        re.findall(r"Requests/sec:\s+(\S+)", text)[0],
-        re.findall(r"(\d+) requests in", text)[0],
-    )
-    return float(rate), int(count), sum(map(int, failures))
+class Load(NamedTuple):
+    rate: float
+    requests: int
+    failures: int
+    p99: float
+    """In milliseconds."""
+
+
+def results_of(wrk: subprocess.Popen) -> Load:
+    summary = wrk.communicate()[0].splitlines()[-1]
+    requests, microseconds, failures, p99 = map(int, summary.split())
+    return Load(requests / microseconds * 1e6, requests, failures, p99 / 1000)
+
+
+def workers_of(server: subprocess.Popen) -> list[int]:
+    children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    return [
+        int(pid) for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()
+    ]
 
 
 def workers_memory(server: subprocess.Popen, field: str) -> list[float]:
     """A field of each worker's smaps_rollup, in megabytes."""
-    children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-    workers = [pid for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()]
-    texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in workers]
+    texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in workers_of(server)]
     return [round(int(re.findall(rf"^{field}:\s+(\d+)", text, re.M)[0]) / 1000) for text in texts]

@@ -80,7 +80,7 @@ def main(folder: Path) -> None:
             delays.append(seconds_until(ask, lambda reply: item["item_id"] not in ids(reply)))  # noqa: B023
         row("Slowest of ten sell-outs, seconds", max(delays))
         wrk.send_signal(signal.SIGINT)
-        row("wrk: a second, in all, failed", *results_of(wrk))
+        row("wrk: a second, in all, failed", *results_of(wrk)[:3])
 
 
 if __name__ == "__main__":

@@ -20,3 +20,5 @@ groups:
       - alert: CartfillModelIsHeld
         expr: max(cartfill_model_held) == 1
         for: 1d
+      - alert: CartfillDropsVisitors
+        expr: sum(increase(cartfill_dropped_total[30m])) > 0

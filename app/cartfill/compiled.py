@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -56,15 +56,16 @@ def inner(function: Function) -> Function:
 
 def in_turn(kernels: Sequence[Callable[..., None]]) -> Callable[..., None]:
     """One kernel that calls each of `kernels` with its own arguments."""
+    if len(kernels) == 1:
+        return kernels[0]
+    # By halves, because numba optimises a kernel anew in each one above it.
+    first, second = in_turn(kernels[: len(kernels) // 2]), in_turn(kernels[len(kernels) // 2 :])
 
-    def both(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
-        def call(*arguments: Any) -> None:
-            first(*arguments)
-            second(*arguments)
+    def call(*arguments: Any) -> None:
+        first(*arguments)
+        second(*arguments)
 
-        return inner(call)
-
-    return reduce(both, kernels)
+    return inner(call)
 
 
 def names_in(kernels: Sequence[Any]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
 from cartfill import Recommender
 from cartfill.domain.catalog import Item
@@ -39,7 +40,7 @@ from cartfill_training.sdne.cart_encoder import CartNetwork
 
 torch.manual_seed(0)
 sdne = torch.randn(30, 8).numpy()
-network = CartNetwork(sdne, np.zeros(30, np.float32), torch.device("cpu")).eval()
+network = CartNetwork(sdne, sp.csr_array(np.tri(30, 5, dtype=np.float32)), torch.device("cpu")).eval()
 state = {name: weights.normal_().numpy() for name, weights in network.state().items()}
 carts = np.tri(6, 30, dtype=np.float32)[:, ::-1]
 queries, _ = network.encode(sp.csr_array(carts / np.sqrt(carts.sum(axis=1, keepdims=True))))
@@ -168,7 +169,13 @@ def test_the_compiled_cart_encoder_agrees_with_torch(tmp_path):
     # In a process of its own, as in training.
     subprocess.run([sys.executable, "-c", TORCH_ENCODER, tmp_path / "found.npz"], check=True)
     found = dict(np.load(tmp_path / "found.npz"))
-    encoder = gather(CartEncoder, found | fold_in_maps(found, np.ones((30, FACT_COUNT))))
+    encoder = gather(
+        CartEncoder,
+        found
+        | fold_in_maps(
+            found, sp.csr_array(np.tri(30, 5, dtype=np.float32)), np.ones((30, FACT_COUNT))
+        ),
+    )
     for cart, expected in zip(found["carts"], found["queries"], strict=True):
         assert encode_cart(encoder, np.flatnonzero(cart)) == pytest.approx(
             [*expected, 1], rel=1e-3, abs=1e-4

@@ -1,7 +1,11 @@
 """From a history to a model, in the order of the flow."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +13,7 @@ import scipy.sparse as sp
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
-from cartfill.model.arrays import SALES_RANK
+from cartfill.model.arrays import FOR_SHOPPERS, SALES_RANK, Calibration, Trees
 from cartfill.model.constants import FOR_NEW_MODELS
 from cartfill.model.folder import Manifest, Model
 from cartfill.recommend.eligible import NO_PRICE
@@ -27,9 +31,12 @@ from cartfill_training.retrieval.counts import count_tables
 from cartfill_training.retrieval.ease import ease_tables
 from cartfill_training.retrieval.shoppers import shopper_tables
 from cartfill_training.retrieval.tfidf import name_tables
-from cartfill_training.sdne.item_vectors import extend_embeddings, fit_embeddings
+from cartfill_training.sdne.item_vectors import embedding, extend_embeddings
 from cartfill_training.sdne.process import Arrays
-from cartfill_training.threads import wait_passively
+from cartfill_training.threads import usable_cores, wait_passively
+
+# Past this, two embeddings at once would take too much memory.
+_MOST_ITEMS_ASIDE = 200_000
 
 
 class NonFiniteError(CartfillError):
@@ -43,9 +50,36 @@ def fit_model(
         raise CartfillError("no two items were ever bought together, so there is nothing to learn")
     wait_passively()
     by_id = {item.item_id: item for item in catalog}
-    ranker = _fit_ranker(history, by_id, currency, settings)
-    log.info("Ranking by %s: %s", ranker.kind, ranker.reason)
-    return _fit_sources(history, by_id, currency, settings, ranker)
+    with ExitStack() as stack:
+        start = partial(_fitting_sources, catalog=by_id, currency=currency, settings=settings)
+        # The ranker's work leaves cores idle, which the final embedding can have meanwhile.
+        is_aside = usable_cores() > 1 and len(history.item_ids) <= _MOST_ITEMS_ASIDE
+        finish = stack.enter_context(start(history, is_aside=True)) if is_aside else None
+        ranker = _fit_ranker(history, by_id, currency, settings)
+        log.info("Ranking by %s: %s", ranker.kind, ranker.reason)
+        model = (finish or stack.enter_context(start(history)))()
+    learnt = {"ranker": ranker.kind, "ranker_reason": ranker.reason, "scores": ranker.scores}
+    return _with_ranker(model, ranker.arrays(), learnt)
+
+
+def refit_model(
+    start: Model,
+    history: Interactions,
+    catalog: Iterable[Item],
+    currency: Currency,
+    settings: Settings,
+) -> Model:
+    """`start` was just fitted to all but the newest of `history`. Its ranker is kept if they are few."""
+    if start.manifest.data["orders"] < (1 - settings.ranker.label_share) * len(history):
+        return fit_model(history, catalog, currency, settings)
+    with _fitting_sources(
+        history, {it.item_id: it for it in catalog}, currency, settings
+    ) as finish:
+        model = finish()
+    of_ranker = Trees._fields + Calibration._fields
+    arrays = {k: it for k, it in start.arrays.items() if k.removeprefix(FOR_SHOPPERS) in of_ranker}
+    learnt = start.manifest.model_dump(include={"ranker", "ranker_reason", "scores"})
+    return _with_ranker(model, arrays, learnt)
 
 
 def extend_model(
@@ -59,7 +93,7 @@ def extend_model(
     items = _items_of(history, {item.item_id: item for item in catalog})
     settings = Settings(**dict(settings) | model.manifest.settings)
     arrays, graph, walked = _count(history, items, settings)
-    arrays |= extend_embeddings(model.arrays, graph, walked, arrays["item_facts"], settings)
+    arrays |= extend_embeddings(model.arrays, items, graph, walked, arrays["item_facts"], settings)
     added = len(items) - len(model.item_ids)
     arrays["ease_slot"] = np.pad(model.arrays["ease_slot"], (0, added), constant_values=-1)
     trained_at = model.manifest.trained_at or model.manifest.created_at
@@ -77,7 +111,8 @@ def _fit_ranker(
     if usable < needed or earlier.sizes.max() < 2:
         return Ranker(f"too few orders to learn from: {usable} recent ones, and {needed} needed")
     log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{len(earlier):,}")
-    model = _fit_sources(earlier, catalog, currency, settings, Ranker("not yet learnt"))
+    with _fitting_sources(earlier, catalog, currency, settings) as finish:
+        model = finish()
     with stage("Learning the ranker"):
         return learn_ranker(all_on_offer(model, catalog.values()), later, settings)
 
@@ -91,32 +126,48 @@ def all_on_offer(model: Model, catalog: Iterable[Item]) -> Snapshot:
     return Snapshot(model, Settings(), items)
 
 
-def _fit_sources(
+@contextmanager
+def _fitting_sources(
     history: Interactions,
     catalog: Mapping[str, Item],
     currency: Currency,
     settings: Settings,
-    ranker: Ranker,
-) -> Model:
-    items = _items_of(history, catalog)
+    is_aside: bool = False,
+) -> Iterator[Callable[[], Model]]:
+    """Starts on a model with no ranker, and gives a function that finishes it."""
+    items, unlearnt = _items_of(history, catalog), Ranker("not yet learnt")
     arrays, graph, walked = _count(history, items, settings)
-    with stage("Embedding the items"):
-        arrays |= fit_embeddings(history, graph, walked, arrays["item_facts"], settings)
-    with stage("Fitting EASE"):
-        arrays |= ease_tables(history)
     manifest = Manifest(
         created_at="",
         currency=currency.code,
         median_line_price=None,
-        ranker=ranker.kind,
-        ranker_reason=ranker.reason,
+        ranker=unlearnt.kind,
+        ranker_reason=unlearnt.reason,
         features=list(FEATURES),
         constants=FOR_NEW_MODELS._asdict(),
         settings=settings.recipe(),
         data={},
-        scores=ranker.scores,
+        scores={},
     )
-    return _assemble(history, items, arrays | ranker.arrays(), currency, manifest)
+
+    def finish() -> Model:
+        with stage("Embedding the items"):
+            learnt = vectors()
+        with stage("Fitting EASE"):
+            learnt |= ease_tables(history)
+        return _assemble(history, items, arrays | learnt | unlearnt.arrays(), currency, manifest)
+
+    with embedding(
+        history, items, graph, walked, arrays["item_facts"], settings, is_aside
+    ) as vectors:
+        del graph, walked
+        yield finish
+
+
+def _with_ranker(model: Model, arrays: Arrays, learnt: dict[str, Any]) -> Model:
+    return replace(
+        model, manifest=model.manifest.model_copy(update=learnt), arrays=model.arrays | arrays
+    )
 
 
 def _count(

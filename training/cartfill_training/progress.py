@@ -13,8 +13,8 @@ log = logging.getLogger("cartfill.training")
 
 
 def counting(total: int, description: str) -> Iterator[int]:
-    hidden = not sys.stderr.isatty()
     console = Console(stderr=True)
+    hidden = not (sys.stderr.isatty() and console.is_interactive)
     yield from track(range(total), description, console=console, transient=True, disable=hidden)
 
 

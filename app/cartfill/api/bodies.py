@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from cartfill.api.faults import Fault
 
@@ -15,12 +16,14 @@ BODIES: set[type[BaseModel]] = set()
 
 async def read_body(request: Request, limit: int) -> bytes:
     """A body over the limit is refused before it is read, where its length is declared."""
-    body, declared = bytearray(), int(request.headers.get("content-length", 0))
-    if declared <= limit:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                break
+    body, has_more = bytearray(), True
+    declared = int(dict(request.scope["headers"]).get(b"content-length", 0))
+    while has_more and max(declared, len(body)) <= limit:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        has_more = message.get("more_body", False)
     if max(declared, len(body)) > limit:
         raise HTTPException(413, f"the body is over {limit:,} bytes")
     return bytes(body)

@@ -22,7 +22,10 @@ def fault_reply(status: int, detail: str, field: str | None = None) -> Response:
     return Response(body, status, media_type="application/json")
 
 
-async def _handle(_: Request, error: Exception) -> Response:
+KINDS = (ValidationError, RequestValidationError, HTTPException, ClientDisconnect, CartfillError)
+
+
+async def handle_fault(_: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
         error = first_fault(error)
     if isinstance(error, RequestValidationError):
@@ -39,12 +42,5 @@ async def _handle(_: Request, error: Exception) -> Response:
 
 
 def handle_faults(app: FastAPI) -> None:
-    kinds = (
-        ValidationError,
-        RequestValidationError,
-        HTTPException,
-        ClientDisconnect,
-        CartfillError,
-    )
-    for kind in kinds:
-        app.add_exception_handler(kind, _handle)
+    for kind in KINDS:
+        app.add_exception_handler(kind, handle_fault)

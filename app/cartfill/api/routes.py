@@ -1,11 +1,12 @@
 """The routes under /v1."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, cast
 
 import orjson
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
@@ -13,6 +14,7 @@ from cartfill.api import metrics
 from cartfill.api.bodies import FAULTS, KEYED, body_of, read_body
 from cartfill.api.keys import has_key, require_key
 from cartfill.api.measuring import answer_visitor
+from cartfill.api.shortcut import Shortcut
 from cartfill.api.watcher import Watcher
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, check_prices
 from cartfill.errors import CartfillError, RequestError
@@ -65,6 +67,8 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
         return answered(
             CartRequest.model_validate_json(await read_body(request, limits.body_bytes)), request
         )
+
+    app.add_middleware(Shortcut, route=cast(APIRoute, app.routes[-1]))
 
     @app.get("/v1/companions", response_model=Reply, responses=FAULTS)
     async def companions(

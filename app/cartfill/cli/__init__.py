@@ -42,6 +42,7 @@ for command in (
     embed.embed,
 ):
     app.command()(command)
+app.command("compile")(serve.compile_loops)
 app.add_typer(catalog.app, name="catalog")
 app.add_typer(customers.app, name="customers")
 app.add_typer(models.app, name="models")

@@ -1,5 +1,6 @@
-"""`cartfill serve` and `cartfill demo`."""
+"""`cartfill serve`, `demo` and `compile`."""
 
+import logging
 import sys
 from pathlib import Path
 from secrets import token_urlsafe
@@ -78,6 +79,19 @@ def demo(
             file=sys.stderr,
         )
         server.serve(settings, listener, with_demo_shop=True)
+
+
+def compile_loops() -> None:
+    """Compile the hot loops now, so that no later command waits for that."""
+    from cartfill.recommend.recommender import Recommender
+    from cartfill.store.models import Store
+    from cartfill_training.jobs.pipeline import train_sample
+
+    logging.getLogger("cartfill").setLevel(logging.WARNING)
+    print("Compiling, which takes about a minute ...", file=sys.stderr)
+    with scratch_folder() as folder:
+        train_sample(Store(folder), Settings())
+        Recommender(folder)
 
 
 def _check_store(settings: Settings) -> None:

@@ -48,7 +48,8 @@ def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None
     request = query.request
     scored = query.score(query.windows, [*query.pins, *query.nominated])
     selection, target, lines = Selection(snapshot, query, scored), query.target, query.lines
-    items, bundles, top_ups = selection.items(), selection.bundles(), selection.top_ups()
+    items = selection.items()
+    bundles, top_ups = (selection.bundles(), selection.top_ups()) if target.gap else ([], [])
     is_stuck = bool(target.gap) and not (items or bundles or top_ups)
     picks = None
     if request.top_picks and selection.calibration.usual_chance.item():
@@ -81,10 +82,10 @@ def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None
         "gap": None if target.gap is None else text(target.gap),
         "max_overshoot": text(target.room) if target.gap else None,
         "promotion": target.standing,
-        "items": [writer.single(row, score) for row, score in items],
+        "items": writer.singles(items),
         "bundles": [writer.bundle(each) for each in bundles],
         "top_ups": [writer.top_up(top_up) for top_up in top_ups],
-        "partial": [writer.single(row, score) for row, score in partial],
+        "partial": writer.singles(partial),
         "unknown_items": list(dict.fromkeys(line.item.item_id for line in lines if line.row < 0)),
         "notes": [Note(code=code, message=_NOTES[code]) for code in holds if code and holds[code]],
     }

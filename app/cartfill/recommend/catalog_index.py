@@ -19,6 +19,7 @@ from cartfill.model.arrays import SALES_RANK, Tables, gather
 from cartfill.model.folder import Model
 from cartfill.recommend.eligible import NO_PRICE
 from cartfill.recommend.packed import PackedItems, RowLookup
+from cartfill.recommend.schemas import Suggestion
 from cartfill.recommend.tfidf import hashed, nearest_by_words, weighed
 
 # An item that never sold borrows part of the score of its proxy, the trained item most like it.
@@ -59,9 +60,12 @@ class CatalogIndex:
         self._codes_with: dict[Label, list[int]] = {}
         self.labels = np.zeros(size, np.int32)
         """A number for each set of categories and tags."""
+        self.entries: dict[int, Suggestion] = {}
+        """A cache of this revision's, for `suggestions`."""
 
     def updated(self, changed: Sequence[Item]) -> "CatalogIndex":
         index, size = copy(self), len(self.prices)
+        index.entries = {}
         rows = self._rows.get_all([item.item_id for item in changed])
         added = np.flatnonzero(rows < 0)
         rows[added] = size + np.arange(len(added))

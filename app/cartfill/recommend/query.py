@@ -21,6 +21,7 @@ from cartfill.recommend.selection.spend_target import (
 from cartfill.recommend.snapshot import Snapshot
 
 _LINES_SCORED = 50
+_UNREAD = Item("")
 
 
 @dataclass(slots=True)
@@ -128,6 +129,7 @@ def _read_cart(request: CartRequest, snapshot: Snapshot) -> list[Line]:
             price = minor_units(line.unit_price, f"cart.{place}.unit_price", snapshot.currency)
         else:
             price = index.prices.item(row) if row >= 0 else -1
-        item = index.items[row] if row >= 0 else Item(line.item_id)
+        # Unpacking an item takes time, and only a promotion's scope needs it.
+        item = Item(line.item_id) if row < 0 else index.items[row] if request.promotion else _UNREAD
         lines.append(Line(item, row, line.quantity, price, total))
     return lines

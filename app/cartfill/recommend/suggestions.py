@@ -5,12 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from cartfill.domain.catalog import Item
 from cartfill.recommend.query import Query
 from cartfill.recommend.schemas import Bundle, Suggestion
 from cartfill.recommend.selection.explanations import EVIDENCE, find_evidence
-from cartfill.recommend.selection.lists import ChosenBundle, TopUp
+from cartfill.recommend.selection.lists import ChosenBundle, Ranked, TopUp
 from cartfill.recommend.snapshot import Snapshot
+
+_MOST_ENTRIES_KEPT = 10_000
 
 
 class SuggestionWriter:
@@ -30,27 +31,28 @@ class SuggestionWriter:
         )
         self._evidence = dict(zip(rows, found.tolist(), strict=True))
 
-    def single(self, row: int, score: float) -> Suggestion:
-        item, price, gap = self._index.items[row], self._index.prices.item(row), self._target.gap
-        suggestion = self._described(item, price, score, *self._evidence[row])
-        counts = self._target.scaled(self._counted.item(row))
-        if row in self._query.pins:
-            suggestion.update({"evidence": "pinned", "because": None, "because_name": None})
-        if gap and self._counted.item(row) >= self._query.windows[0].low:
-            suggestion["overshoot"] = self._text(counts - gap)
-        elif gap:
-            suggestion["remaining"] = self._text(max(gap - counts, 1))
-        if self._target.promotion and price >= 0:
-            suggestion["extra_cost"] = self._text(self._target.extra_cost([(item, price, 1)]))
-        return suggestion
+    def singles(self, ranked: Ranked) -> list[Suggestion]:
+        target, pins, suggestions = self._target, self._query.pins, []
+        for row, score in ranked:
+            suggestions.append(suggestion := self._described(row, score))
+            if pins and row in pins:
+                suggestion.update({"evidence": "pinned", "because": None, "because_name": None})
+            if gap := target.gap:
+                counts = target.scaled(counted := self._counted.item(row))
+                if counted >= self._query.windows[0].low:
+                    suggestion["overshoot"] = self._text(counts - gap)
+                else:
+                    suggestion["remaining"] = self._text(max(gap - counts, 1))
+            if target.promotion and (price := self._index.prices.item(row)) >= 0:
+                cost = target.extra_cost([(self._index.items[row], price, 1)])
+                suggestion["extra_cost"] = self._text(cost)
+        return suggestions
 
     def bundle(self, chosen: ChosenBundle) -> Bundle:
-        parts, units, total = [], [], 0
+        index, parts, total = self._index, [], 0
         for row, quantity in chosen.units:
-            item, price = self._index.items[row], self._index.prices.item(row)
-            parts.append(self._described(item, price, chosen.score, *self._evidence[row]))
+            parts.append(self._described(row, chosen.score))
             parts[-1]["quantity"] = quantity
-            units.append((item, price, quantity))
             total += self._counted.item(row) * quantity
         total = self._target.scaled(total)
         bundle: Bundle = {
@@ -60,13 +62,16 @@ class SuggestionWriter:
             "score": parts[0]["score"],
         }
         if self._target.promotion:
+            units = [(index.items[row], index.prices.item(row), n) for row, n in chosen.units]
             bundle["extra_cost"] = self._text(self._target.extra_cost(units))
         return bundle
 
     def top_up(self, top_up: TopUp) -> Suggestion:
-        (item, _, _, price, _), quantity, score = top_up
+        (item, row, _, price, _), quantity, score = top_up
         total = self._target.counts_as(item, price) * quantity
-        suggestion = self._described(item, price, score, 0, -1)
+        suggestion = self._described(row, score)
+        suggestion.update({"evidence": None, "because": None, "because_name": None})
+        suggestion["price"] = self._text(price)
         suggestion["quantity"], suggestion["total"] = quantity, self._text(total)
         suggestion["overshoot"] = self._text(total - (self._target.gap or 0))
         if self._target.promotion:
@@ -76,26 +81,44 @@ class SuggestionWriter:
             suggestion["extra_cost"] = self._text(target.extra_cost([(item, price, quantity)]))
         return suggestion
 
-    def _described(
-        self, item: Item, price: int, score: float, kind: int, source: int
-    ) -> Suggestion:
-        because = self._index.items[source] if source >= 0 else None
-        suggestion: Suggestion = {
+    def _described(self, row: int, score: float) -> Suggestion:
+        index, kept = self._index, self._index.entries
+        suggestion = (kept.get(row) or self._entry(row)).copy()
+        suggestion["score"] = int(score * 1e7) / 1e7 or score
+        kind, source = self._evidence.get(row, (0, -1))
+        suggestion["evidence"] = EVIDENCE[kind]
+        if source >= 0:
+            because = kept.get(source) or self._entry(source)
+            suggestion["because"], suggestion["because_name"] = because["item_id"], because["name"]
+        if self._target.promotion:
+            price = index.prices.item(row)
+            counted = self._target.scaled(self._target.counts_as(index.items[row], price))
+            suggestion["counts_as"] = self._text(counted) if price >= 0 else None
+        return suggestion
+
+    def _entry(self, row: int) -> Suggestion:
+        """The part of an item's entry that is the same for every cart."""
+        item, price, kept = (
+            self._index.items[row],
+            self._index.prices.item(row),
+            self._index.entries,
+        )
+        if len(kept) >= _MOST_ENTRIES_KEPT:
+            kept.clear()
+        entry: Suggestion = {
             "item_id": item.item_id,
             "name": item.name,
             "price": self._text(price) if price >= 0 else None,
             "estimated": item.estimated,
-            "score": int(score * 1e7) / 1e7 or score,
+            "score": 0,
             "overshoot": None,
-            "evidence": EVIDENCE[kind],
-            "because": because.item_id if because else None,
-            "because_name": because.name if because else None,
+            "evidence": None,
+            "because": None,
+            "because_name": None,
             "image_url": item.image_url,
             "url": item.url,
             "variant_id": item.variant_id,
             "needs_choice": item.needs_choice,
         }
-        if self._target.promotion:
-            counted = self._target.scaled(self._target.counts_as(item, price))
-            suggestion["counts_as"] = self._text(counted) if price >= 0 else None
-        return suggestion
+        kept[row] = entry
+        return entry

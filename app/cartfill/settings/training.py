@@ -84,7 +84,7 @@ class SdneSettings(Section):
     input_dropout: Share = 0.0
     """The share of a row's edges hidden from the encoder in training."""
     epochs: PositiveInt | None = None
-    """Passes over the nodes. Unset: from 100 (30 for a shop) on small graphs down to 3 on large ones."""
+    """Passes over the nodes. Unset: from 100 (10 for a shop) on small graphs down to 3 (2) on large ones."""
     pretrain_epochs: NonNegativeInt = 0
     """Passes for each restricted Boltzmann machine. 0 starts from random weights."""
     batch_size: PositiveInt = 256
@@ -112,6 +112,8 @@ class SdneSettings(Section):
 class CartStepSettings(Section):
     epochs: NonNegativeInt | None = None
     """Passes over the orders. Unset: chosen from their number. 0 leaves SDNE's vectors alone."""
+    reads_sdne: bool = True
+    """Off, SDNE's vectors are taken as zeros. It is there to measure what they add."""
     learning_rate: PositiveFloat = 0.02
     """The first step size. It falls to zero over the run."""
 
@@ -124,7 +126,7 @@ class RankerSettings(Section):
     fewest_orders: PositiveInt = 30
     """With fewer label orders of two or more items, the baseline score serves alone."""
     carts: PositiveInt = 60_000
-    """The most carts drawn from the label orders."""
+    """The most carts drawn from the label orders. A small catalog takes fewer."""
     trees: PositiveInt = 200
     """The most trees. Fewer are kept when validation stops improving."""
 

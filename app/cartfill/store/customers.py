@@ -45,7 +45,7 @@ class Customers:
             return Identities()
         with self._database.writing(create=True) as connection:
             self.claim(connection)
-            links: dict[int, int] = dict(connection.execute(aliases.select()).tuples().all())
+            links: dict[int, int] = dict(connection.execute(aliases.select()).all())
             return Identities(links, set(connection.scalars(erasures.select())))
 
     def link(self, connection: sa.Connection, names: Iterable[tuple[str, str]]) -> None:

@@ -96,7 +96,7 @@ def _resolved(connection: sa.Connection, keys: set[int]) -> tuple[dict[int, int]
         return {}, set()
     links = connection.execute(aliases.select().where(aliases.c.alias.in_(keys)))
     erased = connection.scalars(erasures.select().where(erasures.c.customer.in_(keys)))
-    return dict(links.tuples().all()), set(erased)
+    return dict(links.all()), set(erased)
 
 
 def _text(amount: Decimal | None) -> str | None:

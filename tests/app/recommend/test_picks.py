@@ -67,9 +67,9 @@ def test_items_that_replace_each_other_are_not_bundled(takeaway):
 
 def test_bought_together_needs_more_than_chance(takeaway):
     reply = takeaway.recommend(["Chicken Korma"], top_n=20)
-    assert {it["evidence"] for it in everything_in(reply) if it["item_id"] in CURRIES} == {
-        "similar"
-    }
+    evidence = [it["evidence"] for it in everything_in(reply) if it["item_id"] in CURRIES]
+    assert len(evidence) == 3
+    assert "bought_together" not in evidence
 
 
 def test_a_model_with_no_calibration_says_so(tmp_path):

@@ -44,7 +44,7 @@ def press(page, name):
 
 def fill(page, **values):
     for name, value in values.items():
-        field = page.locator(f'[name="{name.replace("__", ".")}"]')
+        field = page.locator(f'[name="{name.replace("__", ".")}"]:visible')
         (field.select_option if name in ("kind", "action") else field.fill)(value)
 
 

@@ -12,6 +12,7 @@ from cartfill_training import fitting, train
 from cartfill_training.jobs import retraining
 from cartfill_training.jobs.pipeline import import_catalog
 from cartfill_training.jobs.retraining import RetrainingJob
+from cartfill_training.sdne import item_vectors
 from helpers import COUNTING_ONLY_ENV, catalog_of, format_1_store, patch, quick, run
 
 
@@ -112,9 +113,11 @@ def test_a_worse_recipe_is_rejected(served, orders, monkeypatch):
 
 
 def test_non_finite_vectors_are_rejected(served, orders, monkeypatch):
-    fit = fitting.fit_embeddings
+    fold = item_vectors.fold_in_maps
     monkeypatch.setattr(
-        fitting, "fit_embeddings", lambda *given: fit(*given) | {"sdne_vectors": np.array([np.nan])}
+        item_vectors,
+        "fold_in_maps",
+        lambda *given: fold(*given) | {"sdne_vectors": np.array([np.nan])},
     )
     report = night(served, orders)
     assert (report.outcome, "non-finite" in report.reasons[0]) == ("rejected", True)

@@ -26,14 +26,15 @@ def compare_quality(
     catalog: Sequence[Item],
     currency: Currency,
     settings: Settings,
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Model | None]:
+    """The verdict, and the new recipe's model, for the night to go on from."""
     seen = Interactions.of_model(current)
     is_since = ~np.isin(history.keys, seen.keys) & (history.days >= seen.days[-1])
     earlier, since = history.split(is_since)
     since = since.on_items(current.item_ids)
     usable = int((since.sizes > 1).sum())
     if usable < settings.nightly.fewest_new_orders or earlier.sizes.max(initial=0) < 2:
-        return {"result": "inconclusive", "orders": usable}
+        return {"result": "inconclusive", "orders": usable}, None
 
     log.info("Fitting the new recipe on the orders up to the current model's last")
     cases = draw_cases(since, _CARTS, _CARTS_PER_ORDER, settings.seed)
@@ -49,7 +50,8 @@ def compare_quality(
         owners = np.unique([case.order for case in cases], return_inverse=True)[1]
         return np.bincount(owners, values) / np.bincount(owners)
 
-    old, new = scores(current), scores(fit_model(earlier, catalog, currency, settings))
+    candidate = fit_model(earlier, catalog, currency, settings)
+    old, new = scores(current), scores(candidate)
     margins = new - (1 - settings.nightly.max_quality_loss) * old
     is_worse = margins.mean() + _STANDARD_ERRORS * margins.std() / np.sqrt(len(margins)) < 0
     return {
@@ -58,4 +60,4 @@ def compare_quality(
         "orders": usable,
         "current_ndcg": round(float(old.mean()), 4),
         "new_ndcg": round(float(new.mean()), 4),
-    }
+    }, candidate

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from cartfill.errors import CartfillError
@@ -11,7 +12,7 @@ from cartfill.platforms.sync import connection_of, sync
 from cartfill.results.experiments import expire_activity
 from cartfill.settings import Settings
 from cartfill.store.models import Store
-from cartfill_training.fitting import NonFiniteError, fit_model
+from cartfill_training.fitting import NonFiniteError, fit_model, refit_model
 from cartfill_training.ingest.tables.sources import NoFilesError, Source
 from cartfill_training.interactions import Interactions
 from cartfill_training.jobs import reports
@@ -77,7 +78,7 @@ class RetrainingJob:
         history, items = inputs.orders.history, inputs.items_after(store)
         report.data = history.summary() | {"dropped": inputs.orders.dropped}
 
-        benchmark = None
+        benchmark = checked = None
         if pointer and not (is_sample or self.force):
             current = store.load(pointer.version)
             if current.manifest.is_sample:  # A rollback holds it, and it says nothing of this shop.
@@ -98,7 +99,7 @@ class RetrainingJob:
                 return
             if not (report.reasons or pointer.held):
                 benchmark = store.benchmark()
-                report.quality = compare_quality(
+                report.quality, checked = compare_quality(
                     store.load(benchmark), history, items, inputs.currency, settings
                 )
                 if report.quality["orders"] >= settings.nightly.fewest_new_orders:
@@ -108,7 +109,8 @@ class RetrainingJob:
                 report.outcome = "rejected"
                 return
 
-        model = fit_model(history, items, inputs.currency, settings)
+        fit = partial(refit_model, checked) if checked else fit_model
+        model = fit(history, items, inputs.currency, settings)
         report.model_version = publish(model, inputs, store, settings, benchmark)
         report.outcome = "published"
 

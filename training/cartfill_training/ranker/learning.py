@@ -21,7 +21,7 @@ from cartfill_training.threads import usable_cores
 if TYPE_CHECKING:
     import lightgbm
 
-_CARTS_PER_ORDER = 12
+_CARTS_PER_ORDER, _CARTS_PER_ITEM, _FEWEST_CARTS = 12, 5, 4000
 _LEARNING_RATE = 0.1
 _VALIDATION_SHARE = 0.12
 # That share of a few orders is mostly noise, so each is held out in turn and the fits are averaged.
@@ -52,7 +52,9 @@ class Ranker:
 
 def learn_ranker(snapshot: Snapshot, later: Interactions, settings: Settings) -> Ranker:
     """`snapshot` has seen none of `later`, whose items are numbered as its own."""
-    cases = draw_cases(later, settings.ranker.carts, _CARTS_PER_ORDER, settings.seed)
+    # With few items, more carts only repeat each other.
+    most = min(settings.ranker.carts, _FEWEST_CARTS + _CARTS_PER_ITEM * len(later.item_ids))
+    cases = draw_cases(later, most, _CARTS_PER_ORDER, settings.seed)
     ranker = _learn(snapshot, later, [(case, NO_HISTORY) for case in cases], settings)
     histories = Histories(snapshot.shoppers.lookup, later)
     known = [case for case in cases if histories.of(case.order, False) is not NO_HISTORY]

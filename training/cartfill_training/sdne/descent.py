@@ -1,13 +1,22 @@
 """Gradient descent over dense layers and tables together."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from cartfill.errors import CartfillError
 from cartfill_training.sdne.table import Table
 
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "fused": True,
+}
 # Every step moves the dense layers, but only a few table rows.
 _DENSE_SHARE_OF_RATE = 0.2
 
@@ -24,7 +33,10 @@ class Descent:
     def __init__(
         self, dense: Iterable[Tensor], tables: Sequence[Table], rate: float, steps: int, name: str
     ) -> None:
-        self._adam = torch.optim.Adam(dense, fused=True)
+        # Adam's function and not its class, which takes two seconds to import torch's compiler.
+        self._dense = {
+            it: (torch.zeros_like(it), torch.zeros_like(it), it.new_zeros(())) for it in dense
+        }
         self._tables, self._rate, self._steps, self._name = tables, rate, steps, name
         self._done = 0
 
@@ -35,10 +47,28 @@ class Descent:
             )
         warmth = min(1.0, (self._done + 1) / (1 + self._steps // 30))
         rate = self._rate * warmth * (1 - self._done / self._steps)
-        self._adam.param_groups[0]["lr"] = rate * _DENSE_SHARE_OF_RATE
-        self._adam.zero_grad()
         loss.backward()
-        self._adam.step()
+        self._step_dense(rate * _DENSE_SHARE_OF_RATE)
         for table in self._tables:
             table.step(rate)
         self._done += 1
+
+    @torch.no_grad()
+    def _step_dense(self, rate: float) -> None:
+        moved = [(it, it.grad, *state) for it, state in self._dense.items() if it.grad is not None]
+        if moved:
+            weights, gradients, means, squares, steps = map(list, zip(*moved, strict=True))
+            adam(
+                weights,
+                gradients,
+                means,
+                squares,
+                [],
+                steps,
+                lr=rate,
+                amsgrad=False,
+                maximize=False,
+                **_ADAM,
+            )
+        for each in self._dense:
+            each.grad = None

@@ -3,9 +3,11 @@
 On macOS torch crashes in one process with FAISS or LightGBM. Everywhere, its memory is returned.
 """
 
+import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -15,26 +17,44 @@ import scipy.sparse as sp
 from cartfill.errors import CartfillError
 from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
+from cartfill_training.threads import usable_cores
 
 Arrays = dict[str, np.ndarray]
+Job = Literal["sdne", "shop", "polish"]
 GIVEN, RESULT, RECIPE, FAULT = "given.npz", "result.npz", "recipe.json", "fault.txt"
 
 
-def run_torch(job: Literal["sdne", "shop", "polish"], given: Arrays, settings: Settings) -> Arrays:
+def run_torch(job: Job, given: Arrays, settings: Settings) -> Arrays:
+    with torch_job(job, given, settings) as result:
+        return result()
+
+
+@contextmanager
+def torch_job(
+    job: Job, given: Arrays, settings: Settings, is_aside: bool = False
+) -> Iterator[Callable[[], Arrays]]:
+    """Gives a function that waits for the result. A job aside has no progress bar, and half the cores."""
     with scratch_folder() as folder:
         save_arrays(folder / GIVEN, given)
+        del given
         recipe = settings.model_dump_json(include={"seed", "sdne", "cart_step"})
         (folder / RECIPE).write_text(recipe, encoding="utf-8")
         command = [sys.executable, "-P", "-m", "cartfill_training.sdne.worker", job, str(folder)]
-        # The worker watches this pipe, and ends when we do, even if we are killed.
-        with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:
+        aside = {"OMP_NUM_THREADS": str(-(-usable_cores() // 2)), "TTY_INTERACTIVE": "0"}
+
+        def result() -> Arrays:
             status = worker.wait()
-        if (folder / FAULT).exists():
-            raise CartfillError((folder / FAULT).read_text(encoding="utf-8"))
-        if status:
-            hint = "; it may have run out of memory" if status < 0 else ""
-            raise CartfillError(f"the SDNE process ended with status {status}{hint}")
-        return load_arrays(folder / RESULT)
+            if (folder / FAULT).exists():
+                raise CartfillError((folder / FAULT).read_text(encoding="utf-8"))
+            if status:
+                hint = "; it may have run out of memory" if status < 0 else ""
+                raise CartfillError(f"the SDNE process ended with status {status}{hint}")
+            return load_arrays(folder / RESULT)
+
+        # The worker watches this pipe, and ends when we do, even if we are killed.
+        environment = os.environ | aside if is_aside else None
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as worker:
+            yield result
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -57,10 +77,12 @@ def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
 
 
 def packed(name: str, matrix: sp.csr_array) -> Arrays:
-    return prefixed(name, {"data": matrix.data, "indices": matrix.indices, "starts": matrix.indptr})
+    parts = {"data": matrix.data, "indices": matrix.indices, "starts": matrix.indptr}
+    return prefixed(name, parts | {"shape": np.array(matrix.shape)})
 
 
 def unpacked(name: str, arrays: Mapping[str, np.ndarray]) -> sp.csr_array:
     parts = under(name, arrays)
-    size = len(parts["starts"]) - 1
-    return sp.csr_array((parts["data"], parts["indices"], parts["starts"]), shape=(size, size))
+    return sp.csr_array(
+        (parts["data"], parts["indices"], parts["starts"]), shape=tuple(parts["shape"])
+    )

@@ -26,10 +26,16 @@ def _fit_graph(given: Arrays, settings: Settings) -> Arrays:
 def _fit_shop(given: Arrays, settings: Settings) -> Arrays:
     rows, pairs = unpacked("rows", given), unpacked("pairs", given)
     encoder = fit_sdne(rows, pairs, settings.sdne, settings.seed).encoder()
-    vectors = encoder.directions(with_own_ids(rows, settings.sdne))
+    vectors = encoder.directions(with_own_ids(rows, settings.sdne)) * settings.cart_step.reads_sdne
     orders = under("orders", given) | {"sdne": vectors}
     device = pick_device(settings.sdne.device)
-    state = fit_cart_encoder(orders, settings.cart_step, settings.seed, device)
+    state = fit_cart_encoder(
+        orders,
+        unpacked("sides", given),
+        settings.cart_step,
+        settings.seed,
+        device,
+    )
     return {"sdne_vectors": vectors} | prefixed("encoder", encoder.arrays) | state
 
 

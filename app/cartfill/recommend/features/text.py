@@ -13,22 +13,39 @@ def compute(context: Context, items: np.ndarray, out: np.ndarray) -> None:
     starts, words, weights = tables.word_starts, tables.word_ids, tables.word_weights
     categories, lift, facts = tables.item_category, tables.category_lift, tables.item_facts
     each = 1 / max(len(cart), 1)
+    # Few of the candidates' words are in the cart, so those are picked out once.
+    size = 0
+    for item in items:
+        size += starts[item + 1] - starts[item]
+    owners, entries, size = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint64), 0
+    for source in cart:
+        for entry in range(starts[source], starts[source + 1]):
+            spread[words[entry]] = 1
+    for at, item in enumerate(items):
+        for entry in range(starts[item], starts[item + 1]):
+            owners[size], entries[size] = at, entry
+            size += spread[np.uint32(words[np.uint64(entry)])] > 0
+    for source in cart:
+        for entry in range(starts[source], starts[source + 1]):
+            spread[words[entry]] = 0
+    alike = np.zeros(len(items), np.float32)
     for source in cart:
         for entry in range(starts[source], starts[source + 1]):
             spread[words[entry]] = weights[entry]
-        category = categories[source]
-        for at, item in enumerate(items):
-            alike = np.float32(0)
-            for entry in range(starts[item], starts[item + 1]):
-                alike += weights[entry] * spread[words[entry]]
-            out[feature("name_mean"), at] += alike * each
-            out[feature("name_max"), at] = max(out[feature("name_max"), at], alike)
-            if category >= 0 and categories[item] >= 0:
-                out[feature("category_share"), at] += (category == categories[item]) * each
-                if max(category, categories[item]) < len(lift):
-                    out[feature("category_lift"), at] += lift[category, categories[item]] * each
+        for at in range(size):
+            alike[owners[at]] += weights[entries[at]] * spread[np.uint32(words[entries[at]])]
+        for at in range(len(items)):
+            out[feature("name_mean"), at] += alike[at] * each
+            out[feature("name_max"), at] = max(out[feature("name_max"), at], alike[at])
+            alike[at] = 0
         for entry in range(starts[source], starts[source + 1]):
             spread[words[entry]] = 0
+        category = categories[source]
+        for at in range(len(items) if category >= 0 else 0):
+            other = categories[items[at]]
+            out[feature("category_share"), at] += (category == other) * each
+            if other >= 0 and max(category, other) < len(lift):
+                out[feature("category_lift"), at] += lift[category, other] * each
     # Shops tend to number a product family in a row.
     for at, item in enumerate(items):
         distance = np.float32(context.constants.most_id_distance)

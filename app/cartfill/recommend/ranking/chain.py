@@ -106,7 +106,10 @@ def describe_pair(
     for axis in range(pairs.cart_vectors.shape[1]):
         affinity += pairs.cart_vectors[first, axis] * pairs.target_vectors[second, axis]
     terms[5] = affinity
-    is_of_a_kind = is_one_product or terms[3] >= _LEAST_LIKENESS or (one == other and one >= 0)
+    # A word in common is enough where the orders show that the two avoid each other.
+    is_avoided = terms[3] > 0 and 0 <= together < expected - 2 * np.sqrt(expected)
+    is_alike = terms[3] >= _LEAST_LIKENESS or is_avoided
+    is_of_a_kind = is_one_product or is_alike or (one == other and one >= 0)
     return is_of_a_kind and not is_bought_together(together, _CLEAR_LIFT * expected)
 
 

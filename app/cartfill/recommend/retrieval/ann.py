@@ -1,14 +1,16 @@
 """Approximate nearest neighbours of the cart's vector, inside a price window."""
 
+from functools import lru_cache
 from math import ceil
 
 import faiss
 import numpy as np
+from faiss import swig_ptr
 
 from cartfill.compiled import compiled
 from cartfill.model.arrays import PriceOrder, gather
 from cartfill.model.folder import Model
-from cartfill.recommend.eligible import EligibleItems
+from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE, EligibleItems
 from cartfill.recommend.retrieval.quotas import Window
 from cartfill.recommend.topk import top_k
 
@@ -37,6 +39,11 @@ def _best(vectors: np.ndarray, query: np.ndarray, rows: np.ndarray, count: int) 
     return best
 
 
+@lru_cache(maxsize=4096)
+def _only_ids(start: int, stop: int) -> faiss.SearchParameters:
+    return faiss.SearchParameters(sel=faiss.IDSelectorRange(start, stop, True))
+
+
 class AnnSearch:
     """The index holds items by rising price, so a window is a range of ids and needs no filter.
 
@@ -57,7 +64,9 @@ class AnnSearch:
     def nearest(self, query: np.ndarray, window: Window, count: int) -> np.ndarray:
         """`count` rows, best first, padded with -1. Some may be out of stock."""
         low, high, _ = window
-        start, stop = self._prices.searchsorted((low, high + 1)).tolist()
+        start, stop = 0, len(self._prices)
+        if (low, high) != (NO_PRICE, ANY_PRICE):
+            start, stop = self._prices.searchsorted((low, high + 1)).tolist()
         # The limit on threads holds only for the thread that sets it.
         faiss.omp_set_num_threads(1)
         search = self._search_bands if self._axes.size else self._search_flat
@@ -69,11 +78,11 @@ class AnnSearch:
         return self._merged(query, rows, moved, window)
 
     def _search_flat(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
-        selector = (
-            faiss.IDSelectorRange(start, stop, True) if stop - start < len(self._prices) else None
-        )
-        options = selector and faiss.SearchParameters(sel=selector)
-        return self._rows[self._index.search(query[None], count, params=options)[1][0]]
+        options = _only_ids(start, stop) if stop - start < len(self._prices) else None
+        scores, ids = np.empty(count, np.float32), np.empty(count, np.int64)
+        # FAISS's own signature, because its wrapper takes a quarter as long as the search.
+        self._index.search_c(1, swig_ptr(query), count, swig_ptr(scores), swig_ptr(ids), options)
+        return self._rows.take(ids)
 
     def _search_bands(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
         """Codes shortlist the bands wholly inside the window. Its two ends are scored in full."""

@@ -8,7 +8,7 @@ import numpy as np
 from cartfill.compiled import inner
 from cartfill.model.arrays import SALES, Tables
 from cartfill.model.constants import Constants
-from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
+from cartfill.recommend.retrieval.scratch import Scratch, accumulate, summed
 from cartfill.recommend.topk import top_k
 
 _WEIGHT = 0.1
@@ -25,6 +25,7 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
 
     sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
     items, basket_sums = tables.basket_items, scratch.basket_sums
+    added, floors = np.zeros(sums.shape[1], np.float32), np.full(sums.shape[1], -np.inf, np.float32)
     for at in chosen:
         basket, merit, lag = baskets[at], merits[at], merits[at] - merits[chosen[0]]
         start = tables.basket_starts[basket]
@@ -32,14 +33,13 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
         damping = 1 / np.sqrt(size)
         broad = np.float32(np.exp(lag * constants.breadth) / broad_total * damping)
         sharp = np.float32(np.exp(lag) / sharp_total * damping)
+        added[summed("share")], added[summed("knn_count")] = _WEIGHT * broad + 1e-30, 1
+        added[summed("knn_broad")], added[summed("knn_sharp")] = broad, sharp
+        floors[summed("knn_best")], floors[summed("knn_overlap")] = merit, overlap
         for entry in range(start, start + min(size, int(constants.items_per_order))):
-            item = np.uint32(items[entry])
-            count = nominate(sums, nominees, count, item, _WEIGHT * broad)
-            sums[item, summed("knn_broad")] += broad
-            sums[item, summed("knn_sharp")] += sharp
-            sums[item, summed("knn_best")] = max(sums[item, summed("knn_best")], merit)
-            sums[item, summed("knn_overlap")] = max(sums[item, summed("knn_overlap")], overlap)
-            sums[item, summed("knn_count")] += 1
+            item = nominees[np.uint32(count)] = np.uint32(items[np.uint64(entry)])
+            count += sums[item, summed("share")] == 0
+            accumulate(sums, item, added, floors)
     scratch.nominated[0] = count
     for basket in baskets:
         basket_sums[basket, 0] = basket_sums[basket, 1] = 0
@@ -60,8 +60,8 @@ def _like_baskets(
     for source in cart:
         surprise = np.float32(np.log(mean_size / (tables.item_facts[source, SALES] + 1e-9)))
         for entry in range(tables.sale_starts[source], tables.sale_starts[source + 1]):
-            basket = np.uint32(sale_baskets[entry])
-            baskets[count], count = basket, count + (sums[basket, 1] == 0)
+            basket = np.uint32(sale_baskets[np.uint64(entry)])
+            baskets[np.uint32(count)], count = basket, count + (sums[basket, 1] == 0)
             sums[basket, 0] += max(surprise - weights[basket, 1], least)
             sums[basket, 1] += 1
     merits = np.empty(count, np.float32)

@@ -11,13 +11,15 @@ from cartfill.recommend.retrieval.scratch import Scratch, summed
 from cartfill.recommend.topk import top_k
 
 _LONGEST_SCAN = 20_000
+_LEFT_OUT = np.array([-np.inf, 0], np.float32)
 
 
 @inner
-def _preranking_score(facts: np.ndarray, sums: np.ndarray, item: int) -> float:
-    share = sums[item, summed("share")] + 0.5 * facts[item, SALES_14_DAYS]
-    named = 1 + 4 * min(sums[item, summed("text_match")], 1.5)
-    return share * np.sqrt(sums[item, summed("knn_count")] + 1) * named
+def _preranking_score(facts: np.ndarray, sums: np.ndarray, item: np.uint32) -> np.float32:
+    one, half = np.float32(1), np.float32(0.5)
+    share = sums[item, summed("share")] + half * facts[item, SALES_14_DAYS]
+    named = one + np.float32(4) * min(sums[item, summed("text_match")], one + half)
+    return share * np.sqrt(sums[item, summed("knn_count")] + one) * named
 
 
 @inner
@@ -35,17 +37,18 @@ def merge(
 
     `taken` is all False before and after.
     """
-    _, _, proxies, factors, by_sales, favoured = eligible
+    prices, is_eligible, proxies, factors, by_sales, favoured = eligible
     facts, sums, nominated = tables.item_facts, scratch.sums, scratch.nominated[0]
-    rows = np.empty(nominated + len(favoured), np.int64)
+    nominees, rows = scratch.nominees, np.empty(nominated + len(favoured), np.int64)
     merits = np.empty(len(rows), np.float32)
     for at in range(len(rows)):
-        row = rows[at] = scratch.nominees[at] if at < nominated else favoured[at - nominated]
-        merits[at] = factors[row] * _preranking_score(facts, sums, proxies[row])
+        row = rows[at] = np.uint32(nominees[at] if at < nominated else favoured[at - nominated])
+        merit = factors[row] * _preranking_score(facts, sums, np.uint32(proxies[row]))
+        merits[at] = merit if is_eligible[row] else -np.inf
     habit_merits = np.empty(len(habitual), np.float32)
     for at, row in enumerate(habitual):
         merit = scratch.habits[row, habit("merit")] + 0.5 * sums[row, summed("share")]
-        habit_merits[at] = factors[row] * merit
+        habit_merits[at] = factors[row] * merit if is_eligible[row] else -np.inf
 
     chosen, size = np.empty(windows[:, 2].sum(), np.int64), 0
     for row in barred:
@@ -54,12 +57,10 @@ def merge(
         low, high, count = windows[window, 0], windows[window, 1], windows[window, 2]
         full = size + count
         if len(habitual):
-            best = _best(
-                eligible, habitual, habit_merits, low, high, taken, int(count * HABIT_SHARE)
-            )
+            best = _best(prices, habitual, habit_merits, low, high, taken, int(count * HABIT_SHARE))
             size = _take(eligible, best, low, high, taken, chosen, size, full)
             count = full - size
-        best = _best(eligible, rows, merits, low, high, taken, count)
+        best = _best(prices, rows, merits, low, high, taken, count)
         after_ann = full - int(count * (1 - ANN_SHARE))
         after_nominees = full - int(count * BEST_SELLER_SHARE)
         size = _take(eligible, nearest[window], low, high, taken, chosen, size, after_ann)
@@ -74,7 +75,7 @@ def merge(
 
 @inner
 def _best(
-    eligible: EligibleArrays,
+    prices: np.ndarray,
     rows: np.ndarray,
     merits: np.ndarray,
     low: int,
@@ -82,12 +83,12 @@ def _best(
     taken: np.ndarray,
     count: int,
 ) -> np.ndarray:
-    prices, is_eligible = eligible.prices, eligible.is_eligible
     fitting = np.empty(len(rows), np.float32)
     for at in range(len(rows)):
         row = np.uint32(rows[at])
-        fits = (low <= prices[row]) & (prices[row] <= high) & is_eligible[row]
-        fitting[at] = merits[at] if fits & (not taken[row]) else -np.inf
+        fits = (np.uint64(prices[row] - low) <= np.uint64(high - low)) & (not taken[row])
+        # Added and not chosen, because a branch here is a coin toss.
+        fitting[at] = merits[at] + _LEFT_OUT[np.uint8(fits & (low <= high))]
     best = top_k(fitting, count)
     for at in range(len(best)):
         best[at] = rows[best[at]]

@@ -1,9 +1,12 @@
 """Where the sources add up what they know about each item, for one cart."""
 
 from importlib import import_module
-from typing import NamedTuple, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from cartfill.compiled import inner, place_among
 from cartfill.model.arrays import Tables
@@ -29,8 +32,10 @@ class Scratch(NamedTuple):
     @classmethod
     def for_tables(cls, tables: Tables, sums: int, habits: int) -> "Scratch":
         items, baskets = len(tables.item_facts), len(tables.basket_weights)
+        spare = np.zeros(items * sums + 16, np.float32)
+        aligned = spare[-spare.ctypes.data % 64 // 4 :][: items * sums]
         return cls(
-            np.zeros((items, sums), np.float32),
+            aligned.reshape(items, sums),
             np.zeros(items + 1, np.int32),
             np.zeros(1, np.int64),
             np.zeros((baskets, 2), np.float32),
@@ -54,6 +59,28 @@ def nominate(
     nominees[count] = item
     sums[item, summed("share")] = before + max(np.float32(share), np.float32(1e-30))
     return count + (before == 0)
+
+
+@intrinsic
+def accumulate(_: Any, sums: Any, item: Any, added: Any, floors: Any) -> Any:
+    """`sums[item] = maximum(sums[item] + added, floors)`, in one vector register."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        row = ir.VectorType(ir.FloatType(), len(import_module(__package__).SUMS))
+        table, more, least = (
+            context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            for at in (0, 2, 3)
+        )
+        width = ir.IntType(64)(row.count)
+        table = builder.gep(table, [builder.mul(builder.zext(arguments[1], width.type), width)])
+        place, more, least = (builder.bitcast(it, row.as_pointer()) for it in (table, more, least))
+        total = builder.fadd(builder.load(place, align=4), builder.load(more, align=4))
+        floor = builder.load(least, align=4)
+        builder.store(
+            builder.select(builder.fcmp_ordered(">", total, floor), total, floor), place, align=4
+        )
+
+    return types.void(sums, types.uint32, added, floors), generate
 
 
 @inner

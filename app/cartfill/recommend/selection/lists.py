@@ -1,6 +1,5 @@
 """Choosing what to suggest for one cart: lists, bundles and top-ups, as rows of the catalog index."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -81,7 +80,7 @@ class Selection:
 
     def bundles(self) -> list[ChosenBundle]:
         request, diversity = self._request, self._snapshot.diversity
-        if not self._gap or not request.top_bundles:
+        if not request.top_bundles:
             return []
         sizes = (request.max_bundle_size, request.max_quantity, diversity.per_category)
         steps = self._snapshot.limits.bundle_steps
@@ -100,20 +99,19 @@ class Selection:
         """More of a cart's item, in a quantity that people really buy."""
         target, snapshot, found = self._target, self._snapshot, {}
         facts = snapshot.catalog_index.tables.item_facts
-        gap, held = target.gap or 0, Counter[int]()
-        for line in self._query.lines if gap else ():
+        excluded = set(self._query.excluded.tolist())
+        gap, held = target.gap or 0, {line.row: 0 for line in self._query.lines}
+        for line in self._query.lines:
             held[line.row] += line.quantity
-        for line in self._query.lines if gap else ():
+        for line in self._query.lines:
             row, counted = line.row, target.counts_as(line.item, line.price)
             if not (0 <= row < len(facts) and counted > 0):
                 continue
             quantity, several = -(-gap // counted), facts.item(row, SEVERAL_SHARE)
             is_usual = several >= _LEAST_SEVERAL_SHARE and quantity < facts.item(row, MOST_UNITS)
-            fits = (
-                quantity * counted <= gap + target.room
-                and held[row] + quantity <= self._unit_caps[row]
-            )
-            if is_usual and fits and snapshot.is_eligible[row] and row not in self._query.excluded:
+            if not is_usual or quantity * counted > gap + target.room or row in excluded:
+                continue
+            if held[row] + quantity <= self._unit_caps.item(row) and snapshot.is_eligible.item(row):
                 found[row] = TopUp(line, quantity, several / quantity)
         return sorted(found.values(), key=lambda top_up: -top_up.score)[: self._request.top_n]
 

@@ -1,6 +1,6 @@
 """Picks: one list across all kinds of suggestion, by the chance that the order will hold each."""
 
-from typing import NamedTuple
+from operator import itemgetter
 
 from cartfill.recommend.query import Query
 from cartfill.recommend.schemas import ListName, Pick
@@ -13,9 +13,8 @@ _FLOOR_SHARE = 0.05
 _MOST_PENALTY = 0.49
 
 
-class Entry(NamedTuple):
-    merit: float
-    pick: Pick
+Entry = tuple[float, ListName, int, float]
+"""Its merit, list, place there, and chance."""
 
 
 class Picks:
@@ -35,8 +34,7 @@ class Picks:
         chances, pins = self._selection.chance_of_rows(), self._query.pins
         for index, (row, _) in enumerate(ranked):
             if row in pins:
-                pick = Pick(list=name, index=index, chance=min(chances[row] / self._boost(row), 1))
-                self._entries.append(Entry(1e9 - index, pick))
+                self._entries.append((1e9 - index, name, index, chances[row] / self._boost(row)))
             else:
                 self._add(name, index, chances[row], [(row, 1)])
 
@@ -51,8 +49,11 @@ class Picks:
             self._add("top_ups", index, boosted, [(line.row, quantity)])
 
     def best(self) -> list[Pick]:
-        self._entries.sort(key=lambda entry: -entry.merit)
-        return [entry.pick for entry in self._entries[: self._query.request.top_picks]]
+        self._entries.sort(key=itemgetter(0), reverse=True)
+        return [
+            {"list": name, "index": index, "chance": float(f"{min(chance, 1):.4g}")}
+            for _, name, index, chance in self._entries[: self._query.request.top_picks]
+        ]
 
     def _add(
         self, name: ListName, index: int, boosted: float, units: list[tuple[int, int]]
@@ -65,8 +66,7 @@ class Picks:
             # For a partial step, it is what is still to go.
             miss = min(abs(total - self._gap) / self._wide_overshoot, 1) if self._gap else 0
             merit = boosted * self._selection.margin_factor(units)
-            pick = Pick(list=name, index=index, chance=float(f"{chance:.4g}"))
-            self._entries.append(Entry(merit / (1 + _MOST_PENALTY * miss), pick))
+            self._entries.append((merit / (1 + _MOST_PENALTY * miss), name, index, chance))
 
     def _boost(self, row: int) -> float:
         return self._boosts.item(row) * (self._query.boost_of(row) if self._query.rules else 1)
