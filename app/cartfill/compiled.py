@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import types
 from numba.core.caching import FunctionCache
+from numba.experimental import structref
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,6 +54,25 @@ def inner(function: Function) -> Function:
     """Compile a kernel that only other kernels call. It is cached as a part of theirs."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+@structref.register
+class _HeldType(types.StructRef):
+    pass
+
+
+class Held(structref.StructRefProxy):
+    """A `value` that stays on the compiled side. numba works out a tuple's type anew at every call."""
+
+    value: Any
+
+
+structref.define_proxy(Held, _HeldType, ["value"])
+
+
+@compiled
+def hold(value: Any) -> Held:
+    return Held(value)
 
 
 def in_turn(kernels: Sequence[Callable[..., None]]) -> Callable[..., None]:

@@ -103,7 +103,7 @@ def test_the_compiled_forest_agrees_with_lightgbm():
     trees = gather(
         Trees, tree_arrays([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
     )
-    assert forest_sums(trees, features.T.copy()) == pytest.approx(
+    assert forest_sums(trees, features.T.copy(), 0, len(trees.tree_leaves)) == pytest.approx(
         booster.predict(features, raw_score=True), abs=1e-5
     )
 
@@ -137,7 +137,8 @@ def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
     features = np.resize(boosters[0][1], (128, boosters[0][1].shape[1]))
     each = [booster.predict(features, raw_score=True) for booster, _ in boosters]
     assert np.ptp(each, axis=0).max() > 0.01
-    assert forest_sums(gather(Trees, model.arrays), features.T.copy()) == pytest.approx(
+    trees = gather(Trees, model.arrays)
+    assert forest_sums(trees, features.T.copy(), 0, len(trees.tree_leaves)) == pytest.approx(
         np.mean(each, axis=0), abs=1e-5
     )
 

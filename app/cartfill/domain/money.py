@@ -1,9 +1,10 @@
 """Exact money: decimal text outside, whole minor units inside."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated
 
 from babel.numbers import get_currency_precision, is_currency
@@ -66,14 +67,20 @@ class Currency:
     def rounded(self, amount: Decimal) -> int:
         return int(amount.scaleb(self.digits).to_integral_value(ROUND_HALF_UP))
 
-    def text(self, minor: int) -> str:
-        return _text(minor, self.digits)
+    @property
+    def text(self) -> Callable[[int], str]:
+        """From minor units to decimal text."""
+        return _writer(self.digits)
 
 
-# A reply holds dozens of amounts, and a shop has few distinct ones.
-@lru_cache(maxsize=8192)
-def _text(minor: int, digits: int) -> str:
-    if not digits:
-        return str(minor)
-    figures = str(abs(minor)).zfill(digits + 1)
-    return f"{'-' if minor < 0 else ''}{figures[:-digits]}.{figures[-digits:]}"
+@cache
+def _writer(digits: int) -> Callable[[int], str]:
+    # A reply holds dozens of amounts, and a shop has few distinct ones.
+    @lru_cache(maxsize=8192)
+    def text(minor: int) -> str:
+        if not digits:
+            return str(minor)
+        figures = str(abs(minor)).zfill(digits + 1)
+        return f"{'-' if minor < 0 else ''}{figures[:-digits]}.{figures[-digits:]}"
+
+    return text

@@ -38,6 +38,8 @@ class Constants(NamedTuple):
     """An item that is bought again less often loses score with those who have it."""
     habit_weight: float = 2.0
     peer_weight: float = 1.0
+    first_trees: float = 0.0
+    """Those that score every candidate, before the cascade narrows them. 0 for all."""
 
 
-FOR_NEW_MODELS = Constants()
+FOR_NEW_MODELS = Constants(similar_orders=50.0, first_trees=32.0)

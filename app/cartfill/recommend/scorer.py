@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartfill.compiled import compiled
+from cartfill.compiled import Held, compiled, hold
 from cartfill.model.arrays import (
     FOR_SHOPPERS,
     Calibration,
@@ -16,7 +16,6 @@ from cartfill.model.arrays import (
     Trees,
     gather,
 )
-from cartfill.model.constants import Constants
 from cartfill.model.folder import Model
 from cartfill.recommend.eligible import EligibleArrays, EligibleItems
 from cartfill.recommend.features import FEATURES, compute_features
@@ -24,8 +23,9 @@ from cartfill.recommend.features.context import Context
 from cartfill.recommend.history import NO_HISTORY, History
 from cartfill.recommend.ranking.baseline import baseline_logits
 from cartfill.recommend.ranking.calibration import cart_terms
+from cartfill.recommend.ranking.cascade import add_trees
 from cartfill.recommend.ranking.chain import PairTables
-from cartfill.recommend.ranking.trees import BLOCK, forest_sums
+from cartfill.recommend.ranking.trees import BLOCK
 from cartfill.recommend.retrieval import SUMS, retrieve
 from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.cart_encoder import encode_cart
@@ -68,6 +68,10 @@ class PreparedModel:
         ]
         self.scratch = Scratch.for_tables(self.tables, len(SUMS), len(HABITS))
         self.pairs = PairTables.of(model)
+        self.held_tables, self.held_pairs = hold(self.tables), hold(self.pairs)
+        self.held_rest = hold(
+            (self.constants, self.shoppers, self.encoder.cart_vectors, self.scratch)
+        )
 
     def ranking(self, history: History) -> Ranking:
         return self._rankings[history is not NO_HISTORY]
@@ -117,13 +121,10 @@ class Scorer:
         trees, calibration = prepared.ranking(history)
         return Scored(
             *_score(
-                prepared.tables,
-                prepared.constants,
-                prepared.shoppers,
-                prepared.encoder.cart_vectors,
+                prepared.held_tables,
+                prepared.held_rest,
                 trees,
                 calibration.chance_weights,
-                prepared.scratch,
                 self.eligible.arrays,
                 self._taken,
                 cart,
@@ -139,13 +140,10 @@ class Scorer:
 
 @compiled
 def _score(
-    tables: Tables,
-    constants: Constants,
-    shoppers: Shoppers,
-    cart_vectors: np.ndarray,
+    held_tables: Held,
+    held_rest: Held,
     trees: Trees,
     chance_weights: np.ndarray,
-    scratch: Scratch,
     eligible: EligibleArrays,
     taken: np.ndarray,
     cart: np.ndarray,
@@ -156,6 +154,7 @@ def _score(
     barred: np.ndarray,
     forced: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    tables, (constants, shoppers, cart_vectors, scratch) = held_tables.value, held_rest.value
     retrieve(tables, constants, scratch, cart)
     habitual = retrieve_habits(shoppers, scratch, cart, history)
     candidates = merge(tables, scratch, eligible, windows, nearest, habitual, barred, taken)
@@ -184,14 +183,20 @@ def _score(
     clear(scratch)
     forget(scratch.habits, habitual)
 
-    scores, chances = baseline_logits(constants, features), forest_sums(trees, features)
+    scores, chances = baseline_logits(constants, features), np.empty(len(rows), np.float32)
+    if len(cart):
+        is_listed = np.empty(len(rows), np.bool_)
+        for at, row in enumerate(rows):
+            is_listed[at] = not len(windows) or eligible.prices[row] >= windows[0, 0]
+        first_trees = int(constants.first_trees) if len(windows) else 0
+        add_trees(trees, first_trees, features, is_listed, scores)
     shift = np.float32(0)
     for at, term in enumerate(cart_terms(features)):
         shift += term * chance_weights[at + 1]
     for at, row in enumerate(rows):
-        logit = scores[at] + (chances[at] if len(cart) else 0)
+        logit = scores[at]
         scores[at] = eligible.factors[row] / (1 + np.exp(-logit)) + 1e-12
         chances[at] = (
             eligible.factors[row] / (1 + np.exp(-logit * chance_weights[0] - shift)) + 1e-12
         )
-    return rows, scores[: len(rows)], chances[: len(rows)], features
+    return rows, scores[: len(rows)], chances, features

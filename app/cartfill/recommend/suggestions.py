@@ -21,8 +21,8 @@ class SuggestionWriter:
         self._text, self._counted = snapshot.currency.text, query.scorer.eligible.arrays.prices
         asked = np.array(rows, np.int64)
         found = find_evidence(
-            index.tables,
-            query.scorer.prepared.pairs,
+            query.scorer.prepared.held_tables,
+            query.scorer.prepared.held_pairs,
             index.categories,
             index.proxies,
             query.cart_rows,

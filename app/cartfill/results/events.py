@@ -6,6 +6,7 @@ import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import blake2b
 from hmac import compare_digest
 from typing import Annotated, Any, Literal
@@ -97,6 +98,7 @@ def event_rows(key: bytes, batch: EventBatch) -> Iterator[dict[str, Any]]:
         }
 
 
+@lru_cache(maxsize=16_384)
 def _mark(name: str, item_id: str, evidence: str | None) -> int:
     return crc32(f"{name} {evidence} {item_id}".encode())
 

@@ -162,7 +162,7 @@ def test_the_activity_of_format_1_opens_whole(tmp_path):
     (kept,) = store.orders.read()
     assert (kept.order_id, str(kept.revenue), kept.customer) == (
         "1001",
-        "23.50",
+        "23.500",
         store.customers.key("77"),
     )
     assert store.customers.identities() == (

@@ -6,6 +6,7 @@ from cartfill.model.folder import Model
 from cartfill.recommend.eligible import EligibleItems
 from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.quotas import Window
+from cartfill.recommend.topk import top_k
 from cartfill_training.retrieval.ann_index import build_index
 
 
@@ -46,6 +47,26 @@ def test_a_large_catalog_keeps_its_recall_in_windows_of_any_width():
             best = inside[np.argsort(-vectors[inside] @ query)[:50]]
             assert len(np.intersect1d(found, inside)) == 50
             assert len(np.intersect1d(found, best)) >= 48
+
+
+def test_a_middling_catalog_loses_next_to_nothing_to_its_bytes():
+    random = np.random.default_rng(0)
+    vectors, prices = random.normal(size=(5000, 65)).astype(np.float32), np.arange(5000)
+    search = search_of(vectors, prices, prices)
+    for low, high in [(0, 4999), (1000, 1999)]:
+        best = low + np.argsort(-vectors[low : high + 1] @ vectors[0])[:50]
+        assert len(np.intersect1d(search.nearest(vectors[0], Window(low, high, 0), 50), best)) >= 48
+
+
+@pytest.mark.parametrize(
+    ("size", "count"), [(0, 3), (5, 0), (5, 9), (300, 10), (3000, 96), (3000, 700)]
+)
+@pytest.mark.parametrize("digits", [0, 6])
+def test_top_k_is_a_stable_sort_that_leaves_out_minus_infinity(size, count, digits):
+    values = np.random.default_rng(0).normal(size=size).round(digits).astype(np.float32) + 0
+    values[::3] = -np.inf
+    order = np.argsort(-values, kind="stable")[:count]
+    assert top_k(values, count).tolist() == order[values[order] > -np.inf].tolist()
 
 
 def test_padding_is_never_read_as_the_last_item():

@@ -117,7 +117,7 @@ def method_of_scores(snapshot: Snapshot, score: Callable[[Question], np.ndarray]
     index, free = snapshot.catalog_index, np.full(snapshot.catalog_index.trained, -1, np.int32)
     prices, steps = snapshot.scorer.eligible.arrays.prices, snapshot.limits.bundle_steps
 
-    pairs, weights = snapshot.scorer.prepared.pairs, frozen(Calibration().chain_weights)
+    pairs, weights = snapshot.scorer.prepared.held_pairs, frozen(Calibration().chain_weights)
     parts = Parts(prices, index.unit_caps, index.proxies, index.groups, free, free)
 
     def method(question: Question) -> Answer:

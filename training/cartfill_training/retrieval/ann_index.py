@@ -8,8 +8,9 @@ from faiss.contrib.ivf_tools import add_preassigned
 
 from cartfill.recommend.retrieval.ann import band_width
 
-# Up to here a flat search is exact and takes a fraction of a millisecond.
-_LARGEST_FLAT = 16_000
+# Up to the second, every item is scored. Past the first, by a byte an axis, to fit the processor's cache.
+_LARGEST_EXACT, _LARGEST_FLAT = 2000, 16_000
+_LANES = 16
 _ITEMS_PER_BAND = 1024
 _CODES, _BITS_PER_CODE, _MOST_AXES_PER_CODE = 22, 4, 3
 _SAMPLE = 20_000
@@ -24,8 +25,14 @@ def build_index(
     index = faiss.IndexFlatIP(vectors.shape[1])
     if not vectors.any():
         return index, arrays
-    if len(vectors) <= _LARGEST_FLAT:
+    if len(vectors) <= _LARGEST_EXACT:
         index.add(vectors[rows])
+        return index, arrays
+    if len(vectors) <= _LARGEST_FLAT:
+        padded = np.pad(vectors[rows], [(0, 0), (0, -vectors.shape[1] % _LANES)])
+        index = faiss.index_factory(padded.shape[1], "SQ8", faiss.METRIC_INNER_PRODUCT)
+        index.train(padded)
+        index.add(padded)
         return index, arrays
     # A shift moves all of a query's scores alike, and keeps FAISS's 8-bit tables precise.
     centred = vectors[rows] - vectors.mean(axis=0)

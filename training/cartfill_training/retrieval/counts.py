@@ -11,7 +11,7 @@ from cartfill.model import arrays as columns
 from cartfill_training.graph.pairs import Graph
 from cartfill_training.interactions import Interactions
 
-_ORDERS_PER_ITEM = 600
+_ORDERS_PER_ITEM = 400
 _ORDER_HALF_LIFE = 90
 _LIFT_CATEGORIES = 1000
 _LIFT_ORDERS = 500_000

@@ -59,12 +59,12 @@ def _run_tree(
 
 
 @compiled
-def forest_sums(trees: Trees, features: np.ndarray) -> np.ndarray:
-    """`features` is contiguous float32, in whole blocks."""
+def forest_sums(trees: Trees, features: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Of the trees from `start` to `stop`. `features` is contiguous float32, in whole blocks."""
     tested, thresholds, masks, leaves = trees
     width = features.shape[1]
     sums, alive = np.zeros(width, np.float32), np.empty(width, np.uint32)
-    for tree in range(len(leaves)):
+    for tree in range(start, stop):
         offset = tree * tested.strides[0]
         for block in range(0, width, BLOCK):
             _run_tree(

@@ -59,7 +59,7 @@ class AnnSearch:
         has_moved = (trained_prices != eligible.arrays.prices) & (eligible.arrays.proxies >= 0)
         self._moved = eligible.by_price[has_moved[eligible.by_price]].astype(np.int64)
         self._moved_prices = eligible.arrays.prices[self._moved]
-        self._eligible = eligible
+        self._eligible, self._width = eligible, model.index.d
 
     def nearest(self, query: np.ndarray, window: Window, count: int) -> np.ndarray:
         """`count` rows, best first, padded with -1. Some may be out of stock."""
@@ -80,8 +80,10 @@ class AnnSearch:
     def _search_flat(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:
         options = _only_ids(start, stop) if stop - start < len(self._prices) else None
         scores, ids = np.empty(count, np.float32), np.empty(count, np.int64)
+        padded = np.zeros(self._width, np.float32)
+        padded[: len(query)] = query
         # FAISS's own signature, because its wrapper takes a quarter as long as the search.
-        self._index.search_c(1, swig_ptr(query), count, swig_ptr(scores), swig_ptr(ids), options)
+        self._index.search_c(1, swig_ptr(padded), count, swig_ptr(scores), swig_ptr(ids), options)
         return self._rows.take(ids)
 
     def _search_bands(self, query: np.ndarray, start: int, stop: int, count: int) -> np.ndarray:

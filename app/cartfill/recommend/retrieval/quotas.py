@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE
 
 # The trees work in blocks of 32, so each kind of request adds up to whole blocks.
-_COMPANIONS = 128
+_COMPANIONS = 96
 _FILLERS, _PARTS, _DEAR_PARTS = 48, 64, 16
 # Of a window's quota, the ANN search fills up to this share first, and best sellers the last.
 ANN_SHARE, BEST_SELLER_SHARE = 3 / 8, 1 / 10

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartfill.compiled import compiled, inner
+from cartfill.compiled import Held, compiled, inner
 from cartfill.model.arrays import SEVERAL_SHARE
 from cartfill.recommend.ranking.chain import PAIR_TERMS, PairTables, describe_pair
 
@@ -45,7 +45,7 @@ class Terms(NamedTuple):
 
 @compiled
 def best_bundles(
-    pairs: PairTables,
+    held_pairs: Held,
     weights: np.ndarray,
     parts: Parts,
     rows: np.ndarray,
@@ -53,7 +53,7 @@ def best_bundles(
     terms: Terms,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each bundle's (row, quantity) pairs, padded with zeros, and its score. Best first."""
-    all_prices, unit_caps = parts.prices, parts.unit_caps
+    pairs, all_prices, unit_caps = held_pairs.value, parts.prices, parts.unit_caps
     places = np.empty(len(rows), np.int64)
     size = 0
     for at in range(len(rows)):

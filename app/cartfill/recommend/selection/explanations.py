@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import compiled, inner
+from cartfill.compiled import Held, compiled, inner
 from cartfill.model.arrays import ORDERS, SALES_RANK, Tables
 from cartfill.recommend.ranking.chain import (
     PairTables,
@@ -29,8 +29,8 @@ _POPULAR_SHARE = 0.25
 
 @compiled
 def find_evidence(
-    tables: Tables,
-    pairs: PairTables,
+    held_tables: Held,
+    held_pairs: Held,
     categories: np.ndarray,
     proxies: np.ndarray,
     cart: np.ndarray,
@@ -38,6 +38,7 @@ def find_evidence(
     rows: np.ndarray,
 ) -> np.ndarray:
     """For each row: its place in `EVIDENCE`, and the cart's row that it rests on, or -1."""
+    tables, pairs = held_tables.value, held_pairs.value
     facts, found = tables.item_facts, np.full((len(rows), 2), -1, np.int64)
     for at, row in enumerate(rows):
         strongest, times = 0.0, 0

@@ -148,7 +148,12 @@ class Selection:
         rules = diversity.categories, diversity.groups
         parts = Parts(self._prices, index.unit_caps, index.proxies, index.groups, *rules)
         bundles, scores = best_bundles(
-            self._scorer.prepared.pairs, self.calibration.chain_weights, parts, rows, chances, terms
+            self._scorer.prepared.held_pairs,
+            self.calibration.chain_weights,
+            parts,
+            rows,
+            chances,
+            terms,
         )
         chosen = [
             ChosenBundle([(row, quantity) for row, quantity in bundle if quantity], score)

@@ -45,7 +45,7 @@ class CartRule(NamedTuple):
 
 class RuleBook:
     def __init__(self, rules: Rules, index: CatalogIndex) -> None:
-        self._rules = rules
+        self._rules, self.has_rules = rules, bool(rules.each())
         self.boosts = np.ones(len(index.prices), np.float32)
         """The factor of the rules that always hold. 0 for what is never suggested."""
         if rules.include_categories:

@@ -25,6 +25,8 @@ class Picks:
         floor = query.request.min_chance
         self._floor = _FLOOR_SHARE * self._usual if floor is None else floor
         self._wide_overshoot = max(self._gap // 2, snapshot.median_price, 1)
+        self._is_boosted = snapshot.rule_book.has_rules
+        self._has_margins = snapshot.margins is not None
         self._entries: list[Entry] = []
 
     def __bool__(self) -> bool:
@@ -60,13 +62,13 @@ class Picks:
     ) -> None:
         boost, total = 1.0, 0
         for row, quantity in units:
-            boost *= self._boost(row)
+            boost *= self._boost(row) if self._is_boosted else 1
             total += self._prices.item(row) * quantity
         if (chance := min(boosted / boost, 1)) >= self._floor:
             # For a partial step, it is what is still to go.
             miss = min(abs(total - self._gap) / self._wide_overshoot, 1) if self._gap else 0
-            merit = boosted * self._selection.margin_factor(units)
-            self._entries.append((merit / (1 + _MOST_PENALTY * miss), name, index, chance))
+            merit = boosted * self._selection.margin_factor(units) if self._has_margins else boosted
+            self._entries.append((merit / (1 + _MOST_PENALTY * miss**2), name, index, chance))
 
     def _boost(self, row: int) -> float:
         return self._boosts.item(row) * (self._query.boost_of(row) if self._query.rules else 1)
