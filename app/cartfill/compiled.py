@@ -1,6 +1,8 @@
 """Compiling hot loops with numba, and caching them between runs."""
 
 import hashlib
+import inspect
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -89,16 +91,10 @@ def in_turn(kernels: Sequence[Callable[..., None]]) -> Callable[..., None]:
     return inner(call)
 
 
-def names_in(kernels: Sequence[Any]) -> tuple[str, ...]:
-    """The strings in the kernels' code, in order. A kernel has no use for one but as a name."""
-    functions = [kernel.py_func for kernel in kernels]
-    strings = (
-        constant
-        for function in functions
-        for constant in function.__code__.co_consts
-        if isinstance(constant, str) and constant != function.__doc__
-    )
-    return tuple(dict.fromkeys(strings))
+def names_in(kernels: Sequence[Any], namer: str) -> tuple[str, ...]:
+    """The names that the kernels' code gives to the function `namer`, in order."""
+    sources = "".join(inspect.getsource(kernel.py_func) for kernel in kernels)
+    return tuple(dict.fromkeys(re.findall(rf"""\b{namer}\(\s*["'](\w+)""", sources)))
 
 
 def place_among(names: Callable[[], Sequence[str]]) -> Callable[[str], int]:

@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 
 import cartfill
+from cartfill.recommend.features import FEATURES
+from cartfill.recommend.retrieval import SUMS
+from cartfill.recommend.retrieval.habits import HABITS
 
 CALLER = """
 from cartfill.compiled import compiled
@@ -27,3 +30,8 @@ def test_the_cache_serves_a_kernel_until_one_that_it_calls_changes(tmp_path):
         return subprocess.check_output([sys.executable, "-Bc", ASK], cwd=tmp_path).split()
 
     assert list(map(score_and_hits, (1, 1, 2))) == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+
+def test_only_what_is_written_as_a_feature_is_one():
+    assert {"orders_count", "own_share"} <= set(FEATURES)
+    assert not set(FEATURES) & {*SUMS, *HABITS}

@@ -31,6 +31,10 @@ def console_app(console: Console, password: str) -> FastAPI:
     def script() -> Response:
         return FileResponse(TEMPLATES.parent / "console" / "console.js")
 
+    @app.get("/icon.svg")
+    def icon() -> Response:
+        return FileResponse(TEMPLATES.parent / "console" / "icon.svg")
+
     @app.get("/login")
     def login_page() -> Response:
         return render("login.html", 200, message="")

@@ -1,5 +1,6 @@
 """Results as HTML. The console shows the same parts."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ FIGURES = {
     "visitors": ("Visitors", "{:,}"),
     "orders": ("Orders", "{:,}"),
     "conversion": ("Visitors who ordered", "{:.1%}"),
-    "order_value": ("Order value", "{}"),
+    "order_value": ("Order value", "{:,}"),
     "rewarded_share": ("Orders that reached the reward", "{:.1%}"),
-    "revenue": ("Revenue", "{}"),
-    "revenue_per_visitor": ("Revenue per visitor", "{}"),
-    "net_revenue_per_visitor": ("… after the cost of rewards", "{}"),
+    "revenue": ("Revenue", "{:,}"),
+    "revenue_per_visitor": ("Revenue per visitor", "{:,}"),
+    "net_revenue_per_visitor": ("… after the cost of rewards", "{:,}"),
 }
 
 
@@ -31,7 +32,9 @@ def figure_rows(results: dict[str, Any]) -> list[list[str]]:
             if lift.get("low") is None
             else "{estimate:+.1%} ({low:+.1%} to {high:+.1%})".format(**lift)
         )
-        rows.append([title, *("–" if it is None else form.format(it) for it in values), span])
+        rows.append(
+            [title, *("–" if it is None else form.format(Decimal(str(it))) for it in values), span]
+        )
     return rows
 
 

@@ -18,7 +18,7 @@ from cartfill.store import activity
 from cartfill.store.database import upsert
 from cartfill.store.models import Store
 
-_VISITORS, _DAYS, _CONVERSION, _TAKEN = 14_000, 28, 0.4, 0.45
+_VISITORS, _DAYS, _CONVERSION, _TAKEN = 20_000, 28, 0.4, 0.2
 
 
 def simulate(store: Store, settings: Settings) -> Settings:

@@ -12,7 +12,6 @@ from cartfill_training import fitting, train
 from cartfill_training.jobs import retraining
 from cartfill_training.jobs.pipeline import import_catalog
 from cartfill_training.jobs.retraining import RetrainingJob
-from cartfill_training.sdne import item_vectors
 from helpers import COUNTING_ONLY_ENV, catalog_of, format_1_store, patch, quick, run
 
 
@@ -113,11 +112,9 @@ def test_a_worse_recipe_is_rejected(served, orders, monkeypatch):
 
 
 def test_non_finite_vectors_are_rejected(served, orders, monkeypatch):
-    fold = item_vectors.fold_in_maps
+    fit = fitting.ease_tables
     monkeypatch.setattr(
-        item_vectors,
-        "fold_in_maps",
-        lambda *given: fold(*given) | {"sdne_vectors": np.array([np.nan])},
+        fitting, "ease_tables", lambda given: fit(given) | {"sdne_vectors": np.array([np.nan])}
     )
     report = night(served, orders)
     assert (report.outcome, "non-finite" in report.reasons[0]) == ("rejected", True)
@@ -183,13 +180,13 @@ def test_exit_codes_and_the_webhook(tmp_path, served, orders, shop_files):
 def test_an_import_during_the_night_is_not_undone(tmp_path, served, orders, monkeypatch):
     (tmp_path / "night.csv").write_text("item_id,price,in_stock\npeeler,6.00,yes\n")
     (tmp_path / "later.csv").write_text("item_id,price,in_stock\npeeler,7.00,no\n")
-    fit = retraining.fit_model
+    fit = retraining.refit_model
 
     def importing(*given):
         import_catalog(tmp_path / "later.csv", quick(store=served), complete=False)
         return fit(*given)
 
-    monkeypatch.setattr(retraining, "fit_model", importing)
+    monkeypatch.setattr(retraining, "refit_model", importing)
     assert night(served, orders, tmp_path / "night.csv").outcome == "published"
     assert (catalog_of(served)["peeler"].price, catalog_of(served)["peeler"].available) == (
         7,

@@ -23,6 +23,8 @@ _MOST_PEER_ENTRIES = 20_000_000
 _SHOPPERS_AT_ONCE = 1000
 # An item's rate leans on its category's, and that on the shop's, by this many later orders.
 _PRIOR_ORDERS = 30
+# Among groceries, that alone would make a sofa look bought again.
+_MOST_PRIOR_REBUYS = 2
 
 
 def shopper_tables(history: Interactions, categories: np.ndarray) -> dict[str, np.ndarray]:
@@ -80,9 +82,10 @@ def _rebuy_rates(baskets: sp.csr_array, starts: np.ndarray, categories: np.ndarr
     later = np.bincount(items, is_first * (orders - starts[buyers]), len(categories))
     usual = (again.sum() + 0.05) / (later.sum() + 1)
     codes = categories + 1
-    of_category = (np.bincount(codes, again) + _PRIOR_ORDERS * usual) / (
-        np.bincount(codes, later) + _PRIOR_ORDERS
-    )
-    return ((again + _PRIOR_ORDERS * of_category[codes]) / (later + _PRIOR_ORDERS)).astype(
-        np.float32
-    )
+    of_category = _leaning(np.bincount(codes, again), np.bincount(codes, later), usual)
+    return _leaning(again, later, of_category[codes]).astype(np.float32)
+
+
+def _leaning(again: np.ndarray, later: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    orders = np.minimum(_PRIOR_ORDERS, _MOST_PRIOR_REBUYS / prior)
+    return (again + orders * prior) / (later + orders)

@@ -23,7 +23,7 @@ _OF_CARTS = (
     text.compute,
 )
 GROUPS = (*_OF_CARTS, shopper.compute, shopper.compute_taste)
-FEATURES = names_in(GROUPS)
-GUEST_FEATURES = names_in(_OF_CARTS)
+FEATURES = names_in(GROUPS, "feature")
+GUEST_FEATURES = names_in(_OF_CARTS, "feature")
 """The first of `FEATURES`."""
 compute_features = in_turn(GROUPS)

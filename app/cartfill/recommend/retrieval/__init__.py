@@ -7,5 +7,5 @@ from cartfill.compiled import in_turn, names_in
 from cartfill.recommend.retrieval import basket_knn, co_occurrence, text, walks
 
 SOURCES = (co_occurrence.retrieve, walks.retrieve, text.retrieve, basket_knn.retrieve)
-SUMS = tuple(dict.fromkeys(("share", *names_in(SOURCES))))
+SUMS = tuple(dict.fromkeys(("share", *names_in(SOURCES, "summed"))))
 retrieve = in_turn(SOURCES)

@@ -67,4 +67,4 @@ def forget(sums: np.ndarray, items: np.ndarray) -> None:
             sums[item, column] = 0
 
 
-HABITS = names_in([retrieve_habits])
+HABITS = names_in([retrieve_habits], "habit")
