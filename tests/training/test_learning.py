@@ -94,6 +94,28 @@ def test_sdne_and_faiss_find_a_companion_never_bought_with_the_item(planted):
     assert share_found(replace(planted, index=index, arrays=planted.arrays | arrays)) <= 0.2
 
 
+def test_the_embedding_places_an_item_that_only_sold_alone_by_its_name():
+    draw = np.random.default_rng(0)
+    kinds = ("tea", "bike", "paint", "dog", "bread")
+    # Ids that say nothing of the kind.
+    names = {f"{draw.integers(10**9)}": f"{kinds[at % 5]} {at}" for at in range(105)}
+    old, new = [*names][:100], [*names][100:]
+    baskets = [draw.choice(old[at % 5 :: 5], 3, replace=False).tolist() for at in range(2000)]
+    catalog, money = (
+        [Item(item_id, name=name) for item_id, name in names.items()],
+        Currency.of(None),
+    )
+    settings = Settings(ranker={"enabled": False})
+    model = fitting.fit_model(interactions_of(baskets), catalog, money, settings)
+    later = interactions_of(baskets + [[it] for it in new]).on_items(model.item_ids + new)
+    arrays = fitting.extend_model(model, later, catalog, money, settings).arrays
+    for row, kind in enumerate(kinds, 100):
+        scores = arrays["target_vectors"] @ encode_cart(
+            gather(CartEncoder, arrays), np.array([row])
+        )
+        assert {names[later.item_ids[it]].split()[0] for it in np.argsort(-scores)[:10]} == {kind}
+
+
 def test_the_compiled_forest_agrees_with_lightgbm():
     random = np.random.default_rng(0)
     features = random.normal(size=(2048, 5)).astype(np.float32).round(1)

@@ -52,11 +52,20 @@ def console_app(console: Console, password: str) -> FastAPI:
     return app
 
 
-def _refusal(_: Request, error: Exception) -> Response:
+def _refusal(request: Request, error: Exception) -> Response:
+    is_change = request.method != "GET"
+    title = "That did not work" if is_change else "Nothing to show"
     if isinstance(error, HTTPException):
         template = "login.html" if error.status_code in (401, 429) else "refusal.html"
-        return render(template, error.status_code, message=error.detail)
+        return render(template, error.status_code, title=title, message=error.detail)
     if isinstance(error, RequestValidationError):
-        return render("refusal.html", 422, message="This address is not one of the console's.")
-    message = f"{str(error)[:1].upper()}{str(error)[1:]}. Nothing was changed."
-    return render("refusal.html", 409 if isinstance(error, ConflictError) else 503, message=message)
+        return render(
+            "refusal.html", 422, title=title, message="This address is not one of the console's."
+        )
+    message = f"{str(error)[:1].upper()}{str(error)[1:]}." + " Nothing was changed." * is_change
+    return render(
+        "refusal.html",
+        409 if isinstance(error, ConflictError) else 503,
+        title=title,
+        message=message,
+    )

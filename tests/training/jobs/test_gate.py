@@ -50,6 +50,24 @@ def test_an_ordinary_night_is_published_and_a_repeat_is_unchanged(tmp_path, serv
     assert (changed.outcome, changed.quality["result"]) == ("published", "inconclusive")
 
 
+def test_a_night_learns_one_ranker_and_serves_it_over_all_of_the_orders(
+    served, orders, monkeypatch
+):
+    learn, learnt = fitting.learn_ranker, []
+    monkeypatch.setattr(
+        fitting, "learn_ranker", lambda *given: learnt.append(learn(*given)) or learnt[-1]
+    )
+    report = night(served, orders, ranker={"carts": 500, "trees": 5})
+    model, (ranker,) = Store(served).load(report.model_version), learnt
+    assert (model.manifest.data["orders"], report.quality["result"]) == (
+        orders.order_id.nunique(),
+        "passed",
+    )
+    assert model.manifest.scores == ranker.scores != {}
+    for name, array in ranker.arrays().items():
+        np.testing.assert_array_equal(model.arrays[name], array)
+
+
 def shuffled_ids(orders):
     names = orders.item_id.unique()
     return orders.assign(

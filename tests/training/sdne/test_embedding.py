@@ -12,10 +12,13 @@ from helpers import run
 
 CLIQUES = [(f"{group}{a}", f"{group}{b}") for group in "wxyz" for a, b in combinations(range(6), 2)]
 SMALL = {"layers": [16, 8], "epochs": 200}
+BARELY = {"layers": [32, 16], "epochs": 1, "readout": "encoder"}
 
 
 @pytest.mark.parametrize(
-    "sdne", [SMALL, SMALL | {"preset": "paper", "learning_rate": 0.05}], ids=["sparse", "paper"]
+    "sdne",
+    [SMALL, SMALL | {"preset": "paper", "learning_rate": 0.05}, BARELY | {"polish_epochs": 100}],
+    ids=["sparse", "paper", "polished"],
 )
 def test_neighbours_and_new_nodes_land_together_after_saving(tmp_path, sdne):
     Embedding.fit([*CLIQUES, ("alone", "alone")], Settings(sdne=sdne)).save(tmp_path / "saved.npz")
