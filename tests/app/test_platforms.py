@@ -11,11 +11,13 @@ import pytest
 from cartfill import CartfillError
 from cartfill.platforms import sync
 from cartfill.platforms.shopify.client import OPERATIONS, TOPICS
+from cartfill.platforms.shopify.payloads import order_of as shopify_order
+from cartfill.platforms.woocommerce.payloads import order_of as woocommerce_order
 from cartfill.store.models import Store
 from cartfill_training import train
 from cartfill_training.jobs.retraining import RetrainingJob
 from helpers import SECRET as CUSTOMER_SECRET
-from helpers import api, catalog_of, ids, quick, run, wait_for
+from helpers import api, catalog_of, ids, patch, quick, run, wait_for
 from shops.admin_apis import KEY, SECRET, Shopify, WooCommerce, admin_schema, listening
 
 PUBLIC = "https://suggest.shop.example"
@@ -221,3 +223,53 @@ def test_a_wrong_key_and_a_failing_shop_get_one_line_and_the_model_stays(woocomm
         first.model_version,
     )
     assert second.reasons == [sync.last_sync(woocommerce.store)["fault"]]
+
+
+def test_revenue_is_of_the_goods_whatever_the_tax_and_the_shipping_discount(settings):
+    times = {"created_at": in_seconds(0), "updated_at": in_seconds(0)}
+    free = {
+        "price": "8.00",
+        "discounted_price": "8.00",
+        "discount_allocations": [{"amount": "8.00"}],
+    }
+    sums = {"subtotal_price": "60.00", "total_discounts": "8.00", "total_price": "72.00"}
+    line = {"name": "Tea", "quantity": 6, "price": "10.00", "subtotal": "60.00"}
+    store = Store.of(settings)
+    for back in ("0", "60.00", "72.00"):
+        shared = {
+            "line_items": [line],
+            "refunds": [{"total": f"-{back}", "transactions": [{"amount": back}]}],
+        }
+        theirs, _ = shopify_order(shared | times | sums | {"name": back, "shipping_lines": [free]})
+        store.orders.add(
+            [
+                theirs,
+                woocommerce_order(shared | {"id": back, "status": "completed", "total": "72.00"}),
+            ]
+        )
+    found = [(it.revenue, it.state == "refunded") for it in store.orders.read()]
+    assert sorted(found) == [(0, True)] * 2 + [(10, False)] * 2 + [(60, False)] * 2
+    assert theirs.shipping == 0
+
+
+def test_a_stale_webhook_does_not_undo_a_sell_out_sent_by_hand(woocommerce, settings):
+    jars = next(it for it in woocommerce.records["products"] if it["name"] == "Last jars")
+    with api(settings) as client:
+        for at in (-90, -60):
+            webhook(
+                client,
+                woocommerce,
+                "product.updated",
+                jars | {"date_modified_gmt": in_seconds(at)[:19]},
+            )
+            assert catalog_of(woocommerce.store)["Last jars"].available == (at == -90)
+            patch(woocommerce.store, {"item_id": "Last jars", "in_stock": False})
+
+
+def test_an_erasure_by_email_reaches_an_account_made_since_the_first_sync(woocommerce, settings):
+    woocommerce.records["orders"] = [woocommerce.records["orders"][0] | {"customer_id": 77}]
+    sync.sync(woocommerce.store, settings)
+    woocommerce.records["customers"].append({"id": 77, "email": "a@shop.example", "status": ""})
+    woocommerce.store.customers.erase(["a@shop.example"])
+    sync.sync(woocommerce.store, settings, is_thorough=True)
+    assert [it.customer for it in woocommerce.store.orders.read()] == [None]

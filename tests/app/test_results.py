@@ -9,6 +9,8 @@ import pytest
 
 from cartfill.domain.experiments import Experiment
 from cartfill.domain.money import Currency
+from cartfill.domain.orders import Order
+from cartfill.domain.promotions import Promotion
 from cartfill.results.experiments import end_experiment, expire_activity, results_of
 from cartfill.results.lift import Arm, capped, is_mismatched, lift_of
 from cartfill.results.page import results_page
@@ -207,3 +209,25 @@ def test_advice_on_a_threshold(shop_files):
         }
     ]
     assert "cannot tell" in run("thresholds", shop_files[0], "--shipping-cost", 5).stdout
+
+
+def test_going_back_to_an_experiment_shows_it_and_says_what_is_left_out(store):
+    for share in (0.5, 0.1, 0.5):
+        with api(settings := settings_of(store, {"holdout": share})) as client:
+            for visitor in HELD[:5] + TREATED[:5]:
+                ask(client, visitor)
+    orders = [order(it, "x", price="60", visitor_id=it) for it in HELD[:3] + TREATED[:3]]
+    orders += [order("a", "x", price=None, visitor_id=HELD[0])]
+    orders += [order("b", "x", currency="JPY", visitor_id=HELD[0])]
+    Store.of(settings).orders.add([Order.model_validate(it) for it in orders])
+    over = Promotion(kind="free_shipping", threshold=50, ends_at="2020-01-01T00:00:00Z")
+    found = results_of(
+        Store.of(settings),
+        settings.model_copy(update={"promotions": {"it": over}, "currency": "USD"}),
+    )
+    assert (found["experiment"]["holdout"], found["variants"]["cartfill"]["rewarded_share"]) == (
+        0.5,
+        0,
+    )
+    assert ["currency" in found["warnings"][0], "no price" in found["warnings"][1]] == [True] * 2
+    assert f"roughly {found['more_days']:,} more days" in found["summary"]

@@ -157,9 +157,8 @@ class Shopify:
                 "displayFinancialStatus": "PAID",
                 "currencyCode": "EUR",
             },
-            **dict.fromkeys(
-                ("totalDiscountsSet", "totalRefundedSet", "currentShippingPriceSet"), money("0.0")
-            ),
+            **dict.fromkeys(("totalRefundedSet", "currentShippingPriceSet"), money("0.0")),
+            **dict.fromkeys(("subtotalPriceSet", "totalPriceSet"), money(str(4.5 * count))),
             **{"requiresShipping": True, "lineItems": paged(lines)},
             "customAttributes": [
                 {"key": "_cartfill_visitor", "value": "<b>" if number == 2 else f"v{number}"}

@@ -13,7 +13,9 @@ _ROWS_PRINTED = 10
 
 
 def results(
-    experiment: Annotated[str | None, Option(help="Its name or id. Unset: the newest.")] = None,
+    experiment: Annotated[
+        str | None, Option(help="Its name or id. Unset: the current one.")
+    ] = None,
     end: Annotated[bool, Option("--end", help="End it, and freeze its figures.")] = False,
     html: Annotated[Path | None, Option("--html", help="Write a page with plots.")] = None,
     store: options.StoreFolder = None,

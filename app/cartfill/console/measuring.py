@@ -12,7 +12,7 @@ from cartfill.console.guard import Form
 from cartfill.errors import CartfillError, RequestError
 from cartfill.results.experiments import end_experiment, list_experiments
 from cartfill.results.thresholds import advise
-from cartfill.store.merchandising import SINGLE
+from cartfill.store.merchandising import SINGLE, ConflictError
 
 router = APIRouter()
 _ORDERS_FOR_ADVICE = 20_000
@@ -40,6 +40,9 @@ def set_holdout(page: Visit, form: Posted) -> Response:
         page.console.save("experiment", SINGLE, value, number_in(form, "version"))
     except (ValidationError, RequestError) as error:
         return _page(page, form, 422, fault_in(error))
+    except ConflictError:
+        fault = RequestError("name", "was changed by someone else meanwhile; reload to see how")
+        return _page(page, form, 409, fault)
     return go_to("results?done=saved")
 
 

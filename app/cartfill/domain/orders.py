@@ -1,9 +1,10 @@
 """An order, as a shop tells of it."""
 
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, NamedTuple
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 from cartfill.domain.catalog import ItemId, Text
 from cartfill.domain.money import Amount, CurrencyCode
@@ -11,6 +12,16 @@ from cartfill.domain.money import Amount, CurrencyCode
 VisitorId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.:-]{1,64}$")]
 Word = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 MOST_LINES = 5000
+_MOST_YEARS_AHEAD = 2
+
+
+def _plausible(moment: datetime) -> datetime:
+    if not 1971 <= moment.year <= datetime.now(UTC).year + _MOST_YEARS_AHEAD:
+        raise ValueError("is before 1971, or years in the future")
+    return moment
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_plausible)]
 
 
 class _Strict(BaseModel):
@@ -35,8 +46,8 @@ class Order(_Strict):
     items: Annotated[list[OrderLine], Field(max_length=MOST_LINES, fail_fast=True)]
     source: Word | None = None
     """Such as `shopify` or `woocommerce`. Two sources may use the same order ids."""
-    ordered_at: AwareDatetime | None = None
-    updated_at: AwareDatetime | None = None
+    ordered_at: Moment | None = None
+    updated_at: Moment | None = None
     status: Word | None = None
     customer_id: ItemId | None = None
     """Kept only as a keyed hash, and only while `customers.secret` is set."""

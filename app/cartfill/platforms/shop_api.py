@@ -4,6 +4,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -90,7 +91,7 @@ class ShopApi(ABC):
 
     @abstractmethod
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
-        """Of the records that changed since a time, in an order that their changes do not upset."""
+        """Of the records that changed since a time, by id, so that their changes do not move them."""
 
     @abstractmethod
     def product(self, product_id: str) -> Product: ...
@@ -140,6 +141,15 @@ def visitor_among(fields: Iterable[dict[str, Any]]) -> str | None:
             except ValidationError:
                 return None
     return None
+
+
+def with_refund(order: Order, paid_back: Decimal, paid: str | None) -> Order:
+    """A shop's refund holds tax even where the order's other amounts do not."""
+    lines = (Decimal(it.unit_price or 0) * Decimal(str(it.quantity)) for it in order.items)
+    ours = sum(lines, Decimal(0)) - (order.discount or 0) + (order.shipping or 0)
+    if paid_back and Decimal(paid or 0) > ours > 0:
+        paid_back = round(paid_back * ours / Decimal(paid or 0), 8)
+    return order.model_copy(update={"refunded": paid_back})
 
 
 def stated(**fields: Any) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def connect(
 def sync(
     store: Store, settings: Settings, is_thorough: bool = False, progress: Progress | None = None
 ) -> None:
-    """A thorough one reads every product, since a deletion or a change of stock leaves no trace."""
+    """A thorough one reads every product and customer, since a deletion or a change of stock leaves no trace."""
     if not (connection := connection_of(store)):
         raise CartfillError("no shop is connected; run `cartfill connect` first")
     try:
@@ -110,7 +110,7 @@ def _pull(
     name = f"sync {stream}"
     state = read_fact(store.activity, name) or {"since": None}
     if "cursor" not in state:
-        if stream == "products" and is_thorough:
+        if stream in ("products", "customers") and is_thorough:
             state["since"] = None
         elif stream.endswith("orders") and not state["since"]:
             state["since"] = max(time.time() - settings.orders.keep_days * 86_400, 1)

@@ -61,7 +61,7 @@ class HistoryLookup:
             days = np.concatenate([[day for day, _ in added], days])
         if not len(items):
             return NO_HISTORY
-        last_day = max(self.last_day, days[0])
+        last_day = max(min(self.last_day, now), days[0])
         is_fresh = is_kept_up or bool(now - last_day < _FRESH_DAYS)
         ages = (max(now, last_day) if is_fresh else last_day) - days
         return History(order_starts, items, ages, shopper, is_fresh)

@@ -13,7 +13,7 @@ from cartfill.recommend.history import NO_HISTORY, History, HistoryLookup
 from cartfill.recommend.schemas import CartRequest
 from cartfill.settings import Settings
 from cartfill.store import activity
-from cartfill.store.customers import SECRET, WRONG_SECRET
+from cartfill.store.customers import LOST_ERASURES, SECRET, WRONG_SECRET
 from cartfill.store.orders import select_orders
 
 _DAY = 86_400
@@ -58,8 +58,10 @@ class KnownShoppers:
         ours, trained_with = fingerprint(self._secret), self._manifest.customer_secret
         stored = activity.fact(connection, SECRET)
         fault = None
-        if stored not in (None, ours):
+        if stored and stored != ours:
             fault = WRONG_SECRET
+        elif trained_with and stored is None:
+            fault = LOST_ERASURES
         elif trained_with and (stored, trained_with) != (ours, ours):
             fault = "the model's customers were hashed with another customers.secret; train again"
         count = sa.select(sa.func.count()).select_from(activity.erasures)

@@ -33,8 +33,8 @@ def list_experiments(store: Store) -> list[Any]:
 
 
 def results_of(store: Store, settings: Settings, name: str | None = None) -> dict[str, Any]:
-    """Of the newest experiment with this name or id. With none at all, attribution alone."""
-    row = _chosen(store, name)
+    """Of the experiment with this name or id. With none at all, attribution alone."""
+    row = _chosen(store, settings, name)
     if row and row.results:
         return row.results
     return _computed(store, store.merchandising.applied_to(settings), row, is_ended=False)
@@ -42,7 +42,7 @@ def results_of(store: Store, settings: Settings, name: str | None = None) -> dic
 
 def end_experiment(store: Store, settings: Settings, name: str | None = None) -> dict[str, Any]:
     """Freeze its figures. The servers stop holding visitors out."""
-    if not (row := _chosen(store, name)):
+    if not (row := _chosen(store, settings, name)):
         raise CartfillError("no experiment has had a visitor, so there is none to end")
     if row.results:
         return row.results
@@ -56,13 +56,13 @@ def end_experiment(store: Store, settings: Settings, name: str | None = None) ->
 
 def expire_activity(store: Store, settings: Settings) -> None:
     """First ends the experiments that are over, or whose orders are about to go."""
-    now = time.time()
-    for place, row in enumerate(list_experiments(store)):
+    now, current = time.time(), _chosen(store, settings, None)
+    for row in list_experiments(store):
         with store.activity.reading() as (connection, _):
             last = sa.select(sa.func.max(visitors.c.enrolled_at)).filter_by(experiment=row.id)
             closes_at = (connection.scalar(last) or 0) + row.design["window_hours"] * 3600
         is_old = row.started_at < now - (settings.orders.keep_days - 1) * _DAY
-        if not row.ended_at and (is_old or (place and closes_at < now)):
+        if not row.ended_at and (is_old or (row.id != current.id and closes_at < now)):
             end_experiment(store, settings, row.id)
     store.orders.expire(settings.orders.keep_days)
     with suppress(NoDatabaseError), store.activity.writing() as connection:
@@ -71,11 +71,13 @@ def expire_activity(store: Store, settings: Settings) -> None:
         )
 
 
-def _chosen(store: Store, name: str | None) -> Any:
+def _chosen(store: Store, settings: Settings, name: str | None) -> Any:
+    """The one that is set, which may be an older one taken up again. Else the newest."""
+    set_id = store.merchandising.applied_to(settings).experiment.id
     rows = [row for row in list_experiments(store) if name in (None, row.id, row.design["name"])]
     if name and not rows:
         raise CartfillError(f"no experiment named {name} has had a visitor")
-    return next(iter(rows), None)
+    return min(rows, key=lambda row: row.id != set_id, default=None)
 
 
 def _computed(store: Store, settings: Settings, row: Any, is_ended: bool) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 _ALPHA = 0.05
 # The interval is tightest at about ten times this many visitors.
 _TUNED_VISITORS = 2000
-_FEWEST_BUYERS = 30
+_FEWEST_BUYERS, _FEWEST_POOLED = 30, 5
 _CAP_QUANTILE = 0.99
 _MISMATCH_ODDS = 1000
 # With this many standard errors to spare, a true lift is found four times in five.
@@ -57,6 +57,15 @@ def lift_of(holdout: Arm, treated: Arm) -> Lift | None:
     ratio, total = log_means[1] - log_means[0], holdout.visitors + treated.visitors
     radius = sqrt(variance) * _boundary(total)
     return Lift(expm1(ratio), expm1(ratio - radius), expm1(ratio + radius), sqrt(variance), total)
+
+
+def without_effect(holdout: Arm, treated: Arm) -> Lift | None:
+    """How precise a lift of 0 would be. Pooling gives a first idea from a few buyers."""
+    values, total = np.append(holdout.values, treated.values), holdout.visitors + treated.visitors
+    if len(values) < _FEWEST_POOLED or not (holdout.visitors and treated.visitors and values.any()):
+        return None
+    spread = max(values @ values * total / values.sum() ** 2 - 1, 0)
+    return Lift(0, 0, 0, sqrt(spread / holdout.visitors + spread / treated.visitors), total)
 
 
 def visitors_needed(lift: Lift, effect: float) -> int:

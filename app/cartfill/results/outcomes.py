@@ -1,6 +1,7 @@
 """What an experiment's visitors ordered. Money comes from the order log alone."""
 
 from collections import Counter
+from datetime import UTC, datetime
 from decimal import Decimal
 from statistics import median
 from typing import NamedTuple
@@ -39,6 +40,8 @@ class Outcomes(NamedTuple):
     """By variant and look."""
     purchases: list[Purchase]
     shipping_cost: int | None
+    in_other_currencies: int
+    without_prices: int
 
 
 def is_sale(order: LoggedOrder, settings: Settings) -> bool:
@@ -74,9 +77,15 @@ def read_outcomes(
         experiment.promotion or (min(promotions) if len(promotions) == 1 else "")
     )
     items, purchases, fees = _Items(catalog), [], []
+    foreign = unpriced = 0
     for variant, at, *columns in connection.execute(query, execution_options={"yield_per": 2000}):
         order = logged_order(columns)
-        if is_sale(order, settings) and order.currency in (None, currency.code or order.currency):
+        if not is_sale(order, settings):
+            continue
+        if order.currency not in (None, currency.code or order.currency):
+            foreign += 1
+        else:
+            unpriced += any(line.unit_price is None for line in order.lines)
             reward = _reward(order, promotion, items, currency)
             revenue = currency.rounded(order.revenue)
             purchases.append(Purchase(order.visitor or "", variant, at, revenue, *reward))
@@ -86,7 +95,11 @@ def read_outcomes(
         (it for it in (experiment.shipping_cost, stated) if it is not None), fees and median(fees)
     )
     return Outcomes(
-        counts, purchases, currency.rounded(cost) if isinstance(cost, Decimal) else None
+        counts,
+        purchases,
+        currency.rounded(cost) if isinstance(cost, Decimal) else None,
+        foreign,
+        unpriced,
     )
 
 
@@ -112,6 +125,8 @@ def _reward(
     charged = None if order.shipping is None else bool(Decimal(order.shipping))
     if promotion is None:
         return charged is False, 0, charged is False
+    if not promotion.is_active(datetime.fromtimestamp(order.ordered_at, UTC)):
+        return False, 0, False
     total = 0
     for line in order.lines:
         item = (

@@ -9,7 +9,15 @@ import numpy as np
 
 from cartfill.domain.experiments import VARIANTS, Experiment
 from cartfill.domain.money import Currency
-from cartfill.results.lift import Arm, Lift, capped, is_mismatched, lift_of, visitors_needed
+from cartfill.results.lift import (
+    Arm,
+    Lift,
+    capped,
+    is_mismatched,
+    lift_of,
+    visitors_needed,
+    without_effect,
+)
 from cartfill.results.outcomes import LOOKS, Outcomes, Purchase
 
 _SOUGHT_LIFT = 0.05
@@ -54,10 +62,15 @@ def summarise(
         )
     if outcomes.shipping_cost is None and any(it.ships_free for it in outcomes.purchases):
         warnings.append("Free shipping is counted at no cost; set experiment.shipping_cost.")
+    if count := outcomes.in_other_currencies:
+        warnings.append(f"Orders in another currency are left out: {count:,}.")
+    if count := outcomes.without_prices:
+        warnings.append(f"A line with no price counts as 0. Orders with one: {count:,}.")
     more_days = None
-    if main and not (main.low > 0 or main.high < 0):
-        lacking = visitors_needed(main, _SOUGHT_LIFT) - main.visitors
-        more_days = max(ceil(lacking * days / (held_out + treated)), 0)
+    unclear = main or without_effect(*capped(*arms(revenue, LOOKS))[:2])
+    if unclear and unclear.low <= 0 <= unclear.high:
+        lacking = visitors_needed(unclear, _SOUGHT_LIFT) - (main.visitors if main else 0)
+        more_days = max(ceil(lacking * max(days, 1) / (held_out + treated)), 0)
     looks = (lift(revenue, look) for look in range(LOOKS))
     return {
         "summary": _sentence(main, more_days, experiment, is_ended),
@@ -110,11 +123,16 @@ def _interval(lift: Lift | None) -> dict[str, float | None]:
 def _sentence(
     lift: Lift | None, more_days: int | None, experiment: Experiment, is_ended: bool
 ) -> str:
+    if lift is None and is_ended:
+        return "The experiment ended with too few orders to tell."
     if lift is None:
+        wait = (
+            f", and a {_SOUGHT_LIFT:.0%} lift would need roughly {more_days:,} more days"
+            if more_days
+            else ""
+        )
         return (
-            "The experiment ended with too few orders to tell."
-            if is_ended
-            else "It is too early to tell: each variant needs 30 buyers whose window has closed."
+            f"It is too early to tell: each variant needs 30 buyers whose window has closed{wait}."
         )
     span = f"between {lift.low:+.1%} and {lift.high:+.1%}"
     if more_days is None:

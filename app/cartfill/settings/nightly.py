@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
 from cartfill.domain.section import Section
 from cartfill.settings.reading import TimeZone
@@ -17,8 +17,8 @@ class NightlySettings(Section):
     """The schedule's zone."""
     sync_minutes: PositiveFloat = 5
     """On a schedule: how often a connected shop is asked what has changed."""
-    update_minutes: PositiveFloat | None = None
-    """On a schedule: how often logged orders are folded into the model. Unset: never."""
+    update_minutes: NonNegativeFloat = 15
+    """On a schedule: how often logged orders are folded into the model. 0 for never."""
     keep_models: PositiveInt = 5
     """Trained models kept for rollback. As many updates are kept, apart from them."""
     webhook: SecretStr | None = None

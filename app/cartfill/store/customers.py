@@ -1,6 +1,6 @@
 """Customers in the store: the secret that their hashes belong to, their aliases, and erasures."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -16,6 +16,10 @@ WRONG_SECRET = (
     "customers.secret is not the one that this store's customers are hashed with;"
     " restore it, or start afresh with `cartfill customers reset`"
 )
+LOST_ERASURES = (
+    "the model has customers, but the store has lost its list of the erased ones; restore its"
+    " database, or run `cartfill customers reset` and erase them again"
+)
 
 
 class Identities(NamedTuple):
@@ -26,8 +30,10 @@ class Identities(NamedTuple):
 
 
 class Customers:
-    def __init__(self, database: Database, secret: str | None) -> None:
-        self._database, self.secret = database, secret
+    def __init__(
+        self, database: Database, secret: str | None, are_in_model: Callable[[], bool]
+    ) -> None:
+        self._database, self.secret, self._are_in_model = database, secret, are_in_model
 
     def key(self, customer_id: str | None) -> int:
         return customer_key(self.secret, customer_id) if self.secret else GUEST
@@ -35,7 +41,9 @@ class Customers:
     def claim(self, connection: sa.Connection) -> None:
         """Tie the store to our secret, before anything is hashed with it."""
         if self.secret:
-            if (found := activity.fact(connection, SECRET)) is None:
+            if (found := activity.fact(connection, SECRET)) is None and self._are_in_model():
+                raise CartfillError(LOST_ERASURES)
+            if not found:
                 activity.set_fact(connection, SECRET, fingerprint(self.secret))
             elif found != fingerprint(self.secret):
                 raise CartfillError(WRONG_SECRET)
@@ -50,10 +58,16 @@ class Customers:
 
     def link(self, connection: sa.Connection, names: Iterable[tuple[str, str]]) -> None:
         """Note each (alias, customer id). Erasing either erases both, also in hindsight."""
-        links = {self.key(alias): self.key(customer_id) for alias, customer_id in names}
-        rows = [{"alias": a, "customer": c} for a, c in links.items() if a and c and a != c]
-        if rows:
+        pairs = [(self.key(alias), self.key(name), "@" in alias) for alias, name in names]
+        if pairs := [pair for pair in pairs if pair[0] and pair[1] and pair[0] != pair[1]]:
             self.claim(connection)
+            known = aliases.select().where(aliases.c.alias.in_({pair[0] for pair in pairs}))
+            links: dict[int, int] = dict(connection.execute(known).all())
+            for alias, customer, is_email in pairs:
+                # A number outlasts a change of email, while an email may pass to a stranger.
+                if links.setdefault(alias, customer) != customer and not is_email:
+                    links[customer] = links[alias]
+            rows = [{"alias": alias, "customer": customer} for alias, customer in links.items()]
             connection.execute(upsert(connection, aliases).on_conflict_do_nothing(), rows)
             named = erasures.c.customer.in_([*links, *links.values()])
             _erase(connection, set(connection.scalars(erasures.select().where(named))))
@@ -78,7 +92,7 @@ class Customers:
             connection.execute(orders.update().values(customer=None))
             for table in (aliases, erasures):
                 connection.execute(table.delete())
-            activity.set_fact(connection, SECRET, None)
+            activity.set_fact(connection, SECRET, "")
             return lost
 
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from decimal import Decimal
+from math import inf
 from typing import Any
 
 import orjson
@@ -75,15 +76,15 @@ class Entry:
             withdrawal,
         )
 
-    def patch(self, update: ItemUpdate) -> None:
+    def patch(self, update: ItemUpdate, stated_at: float = inf) -> None:
         fields = _stated(update) | ({"gone": False} if update.in_stock else {})
-        self._state(self._not_stated_since(fields, time.time()))
+        self._state(self._not_stated_since(fields, min(stated_at, time.time())))
         self.listed = True
 
     def take_from_shop(self, update: ItemUpdate | None, changed_at: float) -> None:
         """None for an item that the shop no longer has."""
         if changed_at >= (self.changed_at or 0):
-            self.patch(update or ItemUpdate(item_id=self.item_id, in_stock=False))
+            self.patch(update or ItemUpdate(item_id=self.item_id, in_stock=False), changed_at)
             self.changed_at, self.gone = changed_at, update is None
 
     def take_import(self, update: ItemUpdate, read_at: float) -> bool:

@@ -64,7 +64,7 @@ class Store:
         self.catalog = Catalog(self.database)
         self.merchandising = Merchandising(self.database)
         self.activity = Database(ACTIVITY, root, database_url)
-        self.customers = Customers(self.activity, secret)
+        self.customers = Customers(self.activity, secret, self._has_customers)
         self.orders = OrderLog(self.activity, self.customers)
         self._pointer = root / "current.json"
         self._next_pointer = root / "current.json.next"
@@ -95,6 +95,11 @@ class Store:
 
     def manifest(self, version: str) -> Manifest:
         return read_manifest(self.models / version)
+
+    def _has_customers(self) -> bool:
+        with suppress(CartfillError):  # A training is how a broken model is replaced.
+            return bool((it := self.pointer()) and self.manifest(it.version).customer_secret)
+        return False
 
     def holds_sample(self) -> bool:
         """Whether the catalog is still the sample shop's. A rollback leaves the catalog alone."""

@@ -18,7 +18,7 @@ from cartfill.store.database import Database, NoDatabaseError, upsert
 ORDER_COLUMNS = [orders.c[name] for name in LoggedOrder._fields]
 _SEQUENCE = "order_sequence"
 _AT_ONCE = 500
-_KEPT_IF_UNSTATED = ("customer", "visitor", "currency", "lines")
+_KEPT_IF_UNSTATED = ("customer", "visitor", "currency", "lines", "discount", "shipping", "refunded")
 # Of two states of one moment, the one further on in this list wins. None is a sale.
 _STAGES = ("failed", None, "refunded", "cancelled")
 
@@ -66,7 +66,7 @@ class OrderLog:
         changed = {}
         for order, key in zip(told, keys, strict=True):
             state = _logged(order, customer_of.get(key, key) or None, now)
-            state = _merged(known.get(state[:2]), state, order)
+            state = _merged(known.get(state[:2]), state)
             if key in erased or state.customer in erased:
                 state = state._replace(customer=None, visitor=None)
             if state[:2] not in known or state[:-1] != known[state[:2]][:-1]:
@@ -114,12 +114,10 @@ def _logged(order: Order, customer: int | None, now: float) -> LoggedOrder:
     return LoggedOrder._make((*named, order.visitor_id, order.currency, *amounts, 0))
 
 
-def _merged(known: LoggedOrder | None, state: LoggedOrder, told: Order) -> LoggedOrder:
-    """The later of two states, with what only the other one says of who ordered, and when."""
+def _merged(known: LoggedOrder | None, state: LoggedOrder) -> LoggedOrder:
+    """The later of two states, with what only the other one says."""
     if known is None:
         return state
-    if told.ordered_at is None:
-        state = state._replace(ordered_at=known.ordered_at)
 
     def lateness(order: LoggedOrder) -> tuple[float, int, Decimal]:
         stage = _STAGES.index(reason_of_status(order.state or ""))
@@ -127,4 +125,6 @@ def _merged(known: LoggedOrder | None, state: LoggedOrder, told: Order) -> Logge
 
     earlier, later = sorted((known, state), key=lateness)
     unstated = (name for name in _KEPT_IF_UNSTATED if not getattr(later, name))
+    # A state with no time of its own has that of its arrival, which is no earlier than the true one.
+    later = later._replace(ordered_at=min(known.ordered_at, state.ordered_at))
     return later._replace(**{name: getattr(earlier, name) for name in unstated})

@@ -169,3 +169,25 @@ def test_the_activity_of_format_1_opens_whole(tmp_path):
         {store.customers.key("a@shop.example"): kept.customer},
         {store.customers.key("9")},
     )
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_later_state_keeps_what_it_does_not_mention(settings, step):
+    placed = {"ordered_at": "2026-01-01T00:00:00Z", "updated_at": "2026-01-01T00:00:00Z"}
+    states = [
+        order("1", "a", price="100", discount="30", refunded="20", **placed),
+        order("1", status="shipped"),
+    ]
+    for state in states[::step]:
+        log(settings, state)
+    (kept,) = Store.of(settings).orders.read()
+    assert (kept.status, kept.revenue, kept.ordered_at) == ("shipped", 50, 1767225600)
+
+
+@pytest.mark.parametrize(
+    "at", ["9999-12-31T23:59:59-05:00", "2620-01-01T00:00:00Z", "0001-01-01T00:00:00Z"]
+)
+def test_a_time_that_no_later_state_could_correct_is_refused(tmp_path, at):
+    with api(quick(store=tmp_path, server={"shop_key": KEY})) as client:
+        refused = client.post("/v1/orders", json={"orders": [order("1", "a", updated_at=at)]})
+    assert refused.json()["field"] == "orders.0.updated_at"

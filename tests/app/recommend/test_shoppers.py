@@ -12,6 +12,7 @@ import pytest
 from cartfill import CartfillError, Recommender
 from cartfill.domain.customers import customer_key
 from cartfill.domain.money import Currency
+from cartfill.domain.orders import Order
 from cartfill.recommend.history import HistoryLookup
 from cartfill.store.models import Store
 from cartfill_training import train
@@ -185,3 +186,28 @@ def test_what_is_an_identity(tmp_path, heading, value, identity):
         SECRET, identity
     )
     assert not np.any(read_orders([frame], quick()).history.customers)
+
+
+def test_an_erasure_covers_every_email_of_a_customer_number(tmp_path):
+    store = Store.of(settings_of(tmp_path))
+    for at, email in enumerate(("old@shop.example", "new@shop.example", "third@shop.example")):
+        placed = Order.model_validate(order(str(at), "a", customer_id=email))
+        store.orders.add([placed], [("7", email)])
+        if at == 1:
+            assert len({it.customer for it in store.orders.read()}) == 1
+            store.customers.erase(["7"])
+    assert {it.customer for it in store.orders.read()} == {None}
+
+
+def test_losing_the_list_of_the_erased_brings_nobody_back(shop):
+    Store.of(shop).customers.erase([ANNA])
+    for path in shop.store.glob("activity.*"):
+        path.unlink()
+    with api(shop) as client:
+        refused = client.post("/v1/orders", json={"orders": [order("n", "a")]})
+        assert "lost its list" in refused.json()["detail"]
+        assert not own_items(ask(client, customer_id=ANNA))
+    with pytest.raises(CartfillError, match="lost its list"):
+        train(orders(), settings=shop)
+    Store.of(shop).customers.reset(force=False)
+    assert train(orders(), settings=shop)

@@ -98,11 +98,12 @@ def baselines(snapshot: Snapshot, history: Interactions) -> dict[str, Method]:
         scores["buy it again"] = lambda asked: (
             _own_purchases(asked.history, len(sales)) + sales / 1e4
         )
-    if (vectors := tables.sdne_vectors).any():
+    if tables.target_vectors.any():
         encoder, targets = snapshot.scorer.prepared.encoder, tables.target_vectors
         scores["embedding alone"] = lambda asked: softmax(
             targets @ encode_cart(encoder, asked.cart)
         )
+    if (vectors := tables.sdne_vectors).any():
         scores["SDNE alone"] = lambda asked: np.exp(5 * vectors @ vectors[asked.cart].mean(axis=0))
     return {name: method_of_scores(snapshot, score) for name, score in scores.items()}
 

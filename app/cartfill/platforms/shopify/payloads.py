@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, Product
 from cartfill.domain.orders import Order, OrderLine
-from cartfill.platforms.shop_api import Changes, stated, visitor_among
+from cartfill.platforms.shop_api import Changes, stated, visitor_among, with_refund
 
 Json = dict[str, Any]
 _DETAILED_VARIANTS = 100
@@ -79,9 +79,10 @@ def order_of(order: Json) -> tuple[Order, list[tuple[str, str]]]:
         for paid in refund.get("transactions", [])
         if paid.get("kind", "refund") == "refund" and paid.get("status", "success") == "success"
     )
-    shipping = [
-        Decimal(it.get("discounted_price", it["price"])) for it in order.get("shipping_lines", [])
-    ]
+    shipping = list(map(_shipping_paid, order.get("shipping_lines", [])))
+    # `total_discounts` also holds those on shipping.
+    listed = sum(Decimal(line["price"]) * line["quantity"] for line in order["line_items"])
+    subtotal = order.get("subtotal_price")
     is_void = order.get("cancelled_at") or order.get("test")
     told = Order(
         source="shopify",
@@ -93,11 +94,17 @@ def order_of(order: Json) -> tuple[Order, list[tuple[str, str]]]:
         customer_id=email or number or None,
         visitor_id=visitor_among(order.get("note_attributes", [])),
         currency=order.get("currency"),
-        discount=order.get("total_discounts"),
+        discount=None if subtotal is None else max(listed - Decimal(subtotal), Decimal(0)),
         shipping=sum(shipping, Decimal(0)) if shipping else None,
-        refunded=sum(paid_back, Decimal(0)),
     )
+    told = with_refund(told, sum(paid_back, Decimal(0)), order.get("total_price"))
     return told, [(number, email)] if number and email else []
+
+
+def _shipping_paid(line: Json) -> Decimal:
+    taken_off = sum(Decimal(it["amount"]) for it in line.get("discount_allocations", []))
+    price = Decimal(line["price"])
+    return min(price - taken_off, Decimal(line.get("discounted_price", price)))
 
 
 def webhook_changes(topic: str, payload: Json) -> Changes:
@@ -161,7 +168,8 @@ def as_rest_order(node: Json) -> Json:
         "financial_status": (node["displayFinancialStatus"] or "").lower() or None,
         "currency": node["currencyCode"],
         "note_attributes": node["customAttributes"],
-        "total_discounts": amount(node, "totalDiscountsSet"),
+        "subtotal_price": node["subtotalPriceSet"] and amount(node, "subtotalPriceSet"),
+        "total_price": amount(node, "totalPriceSet"),
         "refunds": [{"transactions": [{"amount": amount(node, "totalRefundedSet")}]}],
         "shipping_lines": [{"price": shipping}] if node["requiresShipping"] else [],
         "customer": {

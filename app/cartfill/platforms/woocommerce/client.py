@@ -29,7 +29,7 @@ class WooCommerce(ShopApi):
         return []
 
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
-        if stream == "customers" and since:  # Their emails only tie old exports to the log.
+        if stream == "customers" and since:  # It cannot be asked which have changed.
             return Page(Changes(), None)
         number = int(cursor or 1)
         query: Json = {"per_page": _PAGE, "page": number, "orderby": "id", "order": "asc"}

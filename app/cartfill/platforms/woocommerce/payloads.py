@@ -9,7 +9,7 @@ from typing import Any
 
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, Product
 from cartfill.domain.orders import Order, OrderLine
-from cartfill.platforms.shop_api import Changes, stated, visitor_among
+from cartfill.platforms.shop_api import Changes, stated, visitor_among, with_refund
 
 Json = dict[str, Any]
 SOURCE = "woocommerce"
@@ -72,7 +72,7 @@ def order_of(order: Json) -> Order:
         for line in order["line_items"]
         if line["quantity"] > 0
     ]
-    return Order(
+    told = Order(
         source=SOURCE,
         order_id=str(order["id"]),
         items=lines,
@@ -87,8 +87,9 @@ def order_of(order: Json) -> Order:
         shipping=amount(order, "shipping_total", "shipping_tax")
         if order.get("shipping_lines")
         else None,
-        refunded=sum((abs(Decimal(it["total"])) for it in order.get("refunds", [])), Decimal(0)),
     )
+    paid_back = sum((abs(Decimal(it["total"])) for it in order.get("refunds", [])), Decimal(0))
+    return with_refund(told, paid_back, order.get("total"))
 
 
 def webhook_changes(topic: str, payload: Json) -> Changes:
