@@ -3,6 +3,7 @@
 Each command is a release's `cartfill`. A small generated shop is timed first, then each ORDERS.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -28,7 +29,7 @@ def start(*command: object) -> float:
 
 
 def measure(command: str, folder: Path, shops: list[str]) -> dict[str, float]:
-    orders, _ = write_shop(folder)
+    orders, _ = write_shop(folder, 12_000)
     lines = pd.read_csv(orders, dtype=str)
     lines[: len(lines) * 97 // 100].to_csv(yesterday := folder / "yesterday.csv", index=False)
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
@@ -39,8 +40,10 @@ def measure(command: str, folder: Path, shops: list[str]) -> dict[str, float]:
     )
     seconds["compile, while installing"] = compiling[0] * (compiling[1].returncode == 0)
     seconds["first demo"] = start(command, "demo")
-    seconds["train, sample shop"] = run(command, "train", yesterday, *store)
-    seconds["night with a quality check"] = run(command, "nightly", orders, "--once", *store)
+    seconds["train, 300 items and 12,000 orders"] = run(command, "train", yesterday, *store)
+    seconds["night with a quality check"] = run(command, "nightly", orders, *store)
+    report = max((folder / "store" / "reports").iterdir()).read_text()
+    seconds["NDCG in that check, times 100"] = 100 * json.loads(report)["quality"]["new_ndcg"]
     seconds["serve, compiled"] = start(command, "serve", *store)
     for at, shop in enumerate(shops):
         seconds[f"train, {Path(shop).stem}"] = run(

@@ -54,8 +54,9 @@ def test_of_like_chances_the_smaller_overshoot_wins_and_the_chance_is_true(takea
 
 
 def test_under_the_floor_there_are_partial_steps_and_then_nothing(takeaway):
-    reply = takeaway.recommend(["Papadum"], gap="30", top_picks=3, min_chance=0.2)
+    reply = takeaway.recommend(["Papadum"], gap="30", top_picks=10, min_chance=0.2)
     assert {pick["list"] for pick in reply["picks"]} == {"partial"}
+    assert ("Chutney" in ids(reply["partial"]), ["Chutney"] in picked(reply)) == (True, False)
     assert takeaway.recommend(["Papadum"], gap="30", top_picks=3, min_chance=1)["picks"] == []
 
 

@@ -126,7 +126,11 @@ def check(page, shop, case, tax_mode, tally):
     return None
 
 
-@pytest.mark.parametrize("tax_mode", TAX_MODES)
+# Each takes half a minute, so `make test` tries only the hardest.
+IS_THOROUGH = any(map(os.environ.get, ("CARTFILL_TEST_EVERYTHING", "CARTFILL_TEST_WOOCOMMERCE")))
+
+
+@pytest.mark.parametrize("tax_mode", TAX_MODES if IS_THOROUGH else ["gross, shown net"])
 def test_every_claim_is_the_shops_and_every_suggestion_earns_it(page, shop, api, tax_mode):
     shop.use(tax_mode, api)
     tally = Counter()

@@ -11,6 +11,8 @@ from cartfill.recommend.snapshot import Snapshot
 _FLOOR_SHARE = 0.05
 # The most that overshoot may count against an entry. The API promises a factor under 1.5.
 _MOST_PENALTY = 0.49
+# A partial step under both of these shares would look absurd beside the gap.
+_LEAST_STEP_OF_GAP, _LEAST_STEP_OF_DEAREST = 0.1, 0.25
 
 
 Entry = tuple[float, ListName, int, float]
@@ -34,10 +36,14 @@ class Picks:
 
     def add_singles(self, name: ListName, ranked: Ranked) -> None:
         chances, pins = self._selection.chance_of_rows(), self._query.pins
+        least = 0.0
+        if name == "partial":
+            dearest = max(self._prices.item(row) for row, _ in ranked)
+            least = min(self._gap * _LEAST_STEP_OF_GAP, dearest * _LEAST_STEP_OF_DEAREST)
         for index, (row, _) in enumerate(ranked):
             if row in pins:
                 self._entries.append((1e9 - index, name, index, chances[row] / self._boost(row)))
-            else:
+            elif not least or self._prices.item(row) >= least:
                 self._add(name, index, chances[row], [(row, 1)])
 
     def add_bundles(self, bundles: list[ChosenBundle]) -> None:
