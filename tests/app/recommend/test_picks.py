@@ -76,3 +76,9 @@ def test_bought_together_needs_more_than_chance(takeaway):
 def test_a_model_with_no_calibration_says_so(tmp_path):
     reply = Recommender(format_1_store(tmp_path)).recommend(["hand-grinder"], top_picks=3)
     assert (reply["picks"], reply["notes"][-1]["code"]) == ([], "not_calibrated")
+
+
+def test_a_bundles_stated_chance_is_about_its_true_one(takeaway):
+    reply = takeaway.recommend(["Chicken Korma"], gap="5.50", max_overshoot="0.10", top_picks=1)
+    assert sorted(picked(reply)[0]) == ["Naan", "Pilau Rice"]
+    assert reply["picks"][0]["chance"] == pytest.approx(0.4 * 0.4, rel=0.35)

@@ -139,7 +139,7 @@ def method_of_scores(snapshot: Snapshot, score: Callable[[Question], np.ndarray]
         chances = scores[pool].clip(1e-12)
         chances /= chances.sum()
         terms = Terms(wide, wide // 4, 4, 1, 0, 1, steps)
-        bundles, _ = best_bundles(pairs, weights, parts, pool, chances, terms)
+        bundles, *_ = best_bundles(pairs, weights, parts, pool, chances, terms)
         bundle = [row for first in bundles.tolist() for row, quantity in first if quantity]
         return Answer(companions, best(gap, 2 * gap, FILLERS).tolist(), bundle)
 

@@ -41,6 +41,8 @@ class Terms(NamedTuple):
     """0 for no cap."""
     bundles: int
     steps: int
+    bonus: float = 0.0
+    """On each further item's log odds, in the score and not in the chance."""
 
 
 @compiled
@@ -51,8 +53,8 @@ def best_bundles(
     rows: np.ndarray,
     chances: np.ndarray,
     terms: Terms,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each bundle's (row, quantity) pairs, padded with zeros, and its score. Best first."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each bundle's (row, quantity) pairs, padded with zeros; its score; its chance. Best first."""
     pairs, all_prices, unit_caps = held_pairs.value, parts.prices, parts.unit_caps
     places = np.empty(len(rows), np.int64)
     size = 0
@@ -74,23 +76,26 @@ def best_bundles(
         chance = min(chances[places[at]], 0.99)
         merits[at, _ALONE], merits[at, _SEVERAL] = np.log(chance), np.log(max(several, 0.001))
         merits[at, _IN_COMPANY] = odds = weights[0] * np.log(chance / (1 - chance)) + weights[1]
-        merits[at, _HOPED] = _log_chance(odds + _HOPED_GAIN)
+        merits[at, _HOPED] = _log_chance(odds + terms.bonus + _HOPED_GAIN)
     gains = np.zeros((size, size), np.float32)
 
     bundles, scores = (
         np.zeros((terms.bundles, terms.most_units, 2), np.int64),
         np.zeros(terms.bundles),
     )
+    wholes = np.zeros(terms.bundles)
     for found in range(terms.bundles):
-        best = -np.inf
+        best = whole = -np.inf
         for length in range(1 if terms.most_of_one > 1 else 2, terms.most_units + 1):
-            best = _search(
+            better, chance = _search(
                 pairs, weights, parts, pool, merits, gains, terms, length, bundles, found, best
             )
+            if better > best:
+                best, whole = better, chance
         if best == -np.inf:
-            return bundles[:found], scores[:found]
-        scores[found] = np.exp(best)
-    return bundles, scores
+            return bundles[:found], scores[:found], wholes[:found]
+        scores[found], wholes[found] = np.exp(best), np.exp(whole)
+    return bundles, scores, wholes
 
 
 @inner
@@ -106,15 +111,18 @@ def _search(
     bundles: np.ndarray,
     found: int,
     best: float,
-) -> float:
-    """Branch and bound over bundles of `length` distinct items. A better one replaces ours."""
+) -> tuple[float, float]:
+    """Branch and bound over bundles of `length` distinct items. A better one replaces ours.
+
+    Returns the logs of the best score, and of that bundle's chance.
+    """
     place, quantity = np.zeros(length, np.int64), np.zeros(length, np.int64)
     chosen, total, units = (
         np.zeros(length, np.int64),
         np.zeros(length, np.int64),
         np.zeros(length, np.int64),
     )
-    merit, depth = np.zeros(length), 0
+    merit, bonuses, depth, whole = np.zeros(length), np.zeros(length), 0, -np.inf
     categories, groups, scratch = parts.categories, parts.groups, np.empty(PAIR_TERMS, np.float32)
     for _ in range(terms.steps // terms.most_units):
         at, left = place[depth], length - depth
@@ -149,25 +157,29 @@ def _search(
             if not gains[before, at]:
                 gains[before, at] = _gain(pairs, weights, parts, pool[before, 0], row, scratch)
             gain += gains[before, at] / np.sqrt(depth)
-        given = _log_chance(merits[at, _IN_COMPANY] + min(gain, _MOST_GAIN))
+        odds = merits[at, _IN_COMPANY] + min(gain, _MOST_GAIN)
+        given = _log_chance(odds + terms.bonus)
         value = merit[depth] + (given if depth else merits[at, _ALONE])
         value += np.sqrt(count - 1) * merits[at, _SEVERAL]
+        if left == 1 and value <= best:
+            continue
+        bonus = bonuses[depth] + given - _log_chance(odds) if depth else 0.0
         if left > 1:
             depth += 1
+            bonuses[depth] = bonus
             place[depth], quantity[depth], merit[depth] = at + 1, 0, value
             total[depth], units[depth] = reached, units[depth - 1] + count
             continue
         cheapest = terms.gap
         for part in range(length):
             cheapest = min(cheapest, pool[place[part], 1])
-        if reached - cheapest < terms.gap and _differs(chosen, bundles, found, groups):
-            value = min(value, merits[at, _ALONE])
-            if value > best:
-                best = value
-                for part in range(terms.most_units):
-                    bundles[found, part, 0] = chosen[part] if part < length else 0
-                    bundles[found, part, 1] = quantity[part] if part < length else 0
-    return best
+        is_better = reached - cheapest < terms.gap and merits[at, _ALONE] > best
+        if is_better and _differs(chosen, bundles, found, groups):
+            best, whole = min(value, merits[at, _ALONE]), min(value - bonus, merits[at, _ALONE])
+            for part in range(terms.most_units):
+                bundles[found, part, 0] = chosen[part] if part < length else 0
+                bundles[found, part, 1] = quantity[part] if part < length else 0
+    return best, whole
 
 
 @inner

@@ -17,6 +17,9 @@ from cartfill.recommend.snapshot import Snapshot
 from cartfill.recommend.topk import top_k
 
 _LEAST_SEVERAL_SHARE = 0.1
+# The likeliest whole is mostly a pair with one unwanted item, there for its price. With this bonus,
+# three wanted items win over that.
+_BUNDLE_BONUS = 1.1
 
 Ranked = list[tuple[int, float]]
 
@@ -25,6 +28,7 @@ class ChosenBundle(NamedTuple):
     units: list[tuple[int, int]]
     """Rows and their quantities."""
     score: float
+    chance: float
 
 
 class TopUp(NamedTuple):
@@ -84,7 +88,7 @@ class Selection:
             return []
         sizes = (request.max_bundle_size, request.max_quantity, diversity.per_category)
         steps = self._snapshot.limits.bundle_steps
-        terms = Terms(self._gap, self._room, *sizes, request.top_bundles, steps)
+        terms = Terms(self._gap, self._room, *sizes, request.top_bundles, steps, _BUNDLE_BONUS)
         if found := self._search(self._rows, self._chances, terms):
             return found
         if pair := closing_pair(
@@ -147,7 +151,7 @@ class Selection:
         index, diversity = self._snapshot.catalog_index, self._snapshot.diversity
         rules = diversity.categories, diversity.groups
         parts = Parts(self._prices, index.unit_caps, index.proxies, index.groups, *rules)
-        bundles, scores = best_bundles(
+        found = best_bundles(
             self._scorer.prepared.held_pairs,
             self.calibration.chain_weights,
             parts,
@@ -156,8 +160,8 @@ class Selection:
             terms,
         )
         chosen = [
-            ChosenBundle([(row, quantity) for row, quantity in bundle if quantity], score)
-            for bundle, score in zip(bundles.tolist(), scores.tolist(), strict=True)
+            ChosenBundle([(row, quantity) for row, quantity in bundle if quantity], score, chance)
+            for bundle, score, chance in zip(*map(np.ndarray.tolist, found), strict=True)
         ]
         # A search that ran out of steps may have missed what a later one found.
         return sorted(chosen, key=lambda bundle: -bundle.score * self.margin_factor(bundle.units))

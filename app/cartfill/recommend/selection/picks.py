@@ -47,8 +47,8 @@ class Picks:
                 self._add(name, index, chances[row], [(row, 1)])
 
     def add_bundles(self, bundles: list[ChosenBundle]) -> None:
-        for index, (units, score) in enumerate(bundles):
-            self._add("bundles", index, score, units)
+        for index, (units, _, chance) in enumerate(bundles):
+            self._add("bundles", index, chance, units)
 
     def add_top_ups(self, top_ups: list[TopUp]) -> None:
         """Orders do not show a quantity being raised, so a top-up is set against a usual filler."""
