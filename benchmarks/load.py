@@ -52,7 +52,7 @@ def serving(*command: object) -> Iterator[tuple[int, subprocess.Popen]]:
         try:
             while server.poll() is None:
                 time.sleep(0.3)
-                with suppress(ConnectionError):
+                with suppress(ConnectionError, TimeoutError):
                     call(port, "GET", "/readyz")
                     break
             yield port, server
