@@ -42,7 +42,8 @@ BRIEF = Settings(
 )
 
 
-def build(store: Store, lender: Store, size: int) -> None:
+def build(folder: Path, size: int) -> None:
+    store, lender = Store(folder), Store(Path(sys.argv[1]))
     random = np.random.default_rng(0)
     items = order_items(size // 2, size, random).ravel().astype(np.int32)
     orders, ones = np.arange(size // 2), np.ones(len(items), np.float32)
@@ -163,7 +164,7 @@ if __name__ == "__main__":
     for size in map(int, sys.argv[2:] or (10**5, 10**6)):
         with TemporaryDirectory() as name:
             store = Store(Path(name, "store"))
-            in_new_process(build, store, Store(Path(sys.argv[1])), size)
+            in_new_process(build, store.root, size)
             row(
                 f"{size:,} items; MB of model",
                 sum(path.stat().st_size for path in store.models.glob("*/*")) // 10**6,
