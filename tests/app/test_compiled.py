@@ -34,4 +34,5 @@ def test_the_cache_serves_a_kernel_until_one_that_it_calls_changes(tmp_path):
 
 def test_only_what_is_written_as_a_feature_is_one():
     assert {"orders_count", "own_share"} <= set(FEATURES)
-    assert not set(FEATURES) & {*SUMS, *HABITS}
+    assert ("knn_count" in SUMS, "merit" in HABITS) == (True, True)
+    assert not {"knn_count", "merit"} & set(FEATURES)

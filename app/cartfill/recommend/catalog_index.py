@@ -3,6 +3,8 @@
 The trained items come first, then those that the catalog has gained since.
 """
 
+import gc
+import marshal
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cache
@@ -111,6 +113,18 @@ class CatalogIndex:
         put("proxies", untrained, proxies)
         put("discounts", untrained, discounts)
         return index
+
+    def release_memory(self) -> None:
+        """Call it once the loaded items are dropped, and before the index is in use.
+
+        The names that it keeps lie scattered among those items, and would hold on to all of their
+        memory. So they are made anew once that has been freed.
+        """
+        kept = marshal.dumps((self._codes, self._label_codes, self._codes_with))
+        self._codes, self._label_codes, self._codes_with = {}, {}, {}
+        labels_of.cache_clear()
+        gc.collect()
+        self._codes, self._label_codes, self._codes_with = marshal.loads(kept)
 
     def differs_only_in_stock(self, other: "CatalogIndex") -> bool:
         names = ("prices", "costs", "categories", "groups", "labels", "proxies", "discounts")

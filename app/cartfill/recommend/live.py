@@ -1,5 +1,6 @@
 """Keeping a snapshot in step with a store."""
 
+import ctypes
 import logging
 import mmap
 import threading
@@ -16,6 +17,8 @@ from cartfill.store.database import NoDatabaseError
 from cartfill.store.models import Store
 
 log = logging.getLogger("cartfill.serving")
+
+_LARGE_CATALOG = 150_000
 
 
 class LiveSnapshot:
@@ -48,6 +51,10 @@ class LiveSnapshot:
         # The catalog index holds the ids too, in a fifth of the memory.
         model.item_ids = []
         del items
+        if len(snapshot.catalog_index.items) > _LARGE_CATALOG:
+            snapshot.catalog_index.release_memory()
+            with suppress(AttributeError):  # Only glibc has it, and needs it.
+                ctypes.CDLL(None).malloc_trim(0)
         _warm(snapshot)
         with suppress(CartfillError):  # Until they can be read, everyone is a guest.
             self._follow_shoppers(snapshot)
