@@ -23,7 +23,7 @@ from common import row
 from load import CARTFILL, call, real_carts, results_of, serving, start_wrk
 
 ROUTE, KEY = "/v1/recommendations", "a signing key for this benchmark alone"
-ROUNDS, SECONDS = 7, 2
+ROUNDS, SECONDS = 5, 2
 
 
 def token_of(customer_id: str) -> str:
