@@ -79,12 +79,12 @@ class Shop(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
-        size, page = int(query["per_page"]), int(query.get("page", 1))
-        has_orders = url.path.endswith("orders") and "status" not in query
-        numbers = range((page - 1) * size, page * size) if has_orders else ()
+        size, start = int(query["per_page"]), int(query.get("offset", 0))
+        total = PULLED_ORDERS * (url.path.endswith("orders") and "status" not in query)
+        numbers = range(start, min(start + size, total))
         self.send_response(200)
         self.send_header("content-type", "application/json")
-        self.send_header("x-wp-totalpages", str(PULLED_ORDERS // size * has_orders))
+        self.send_header("x-wp-total", str(total))
         self.end_headers()
         self.wfile.write(json.dumps([ORDER | {"id": at + 1} for at in numbers]).encode())
 

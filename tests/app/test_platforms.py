@@ -159,12 +159,12 @@ def test_a_missing_scope_is_named(shopify):
 
 
 def test_a_pull_resumes_where_it_stopped(woocommerce, settings):
-    woocommerce.fails_at = ("orders", 3)
+    woocommerce.fails_at = ("orders", 198)
     with pytest.raises(CartfillError, match="keeps answering 503"):
         sync.sync(woocommerce.store, settings)
     woocommerce.fails_at, woocommerce.asked = None, []
     sync.sync(woocommerce.store, settings)
-    assert next(page for route, page in woocommerce.asked if route == "orders") == 3
+    assert next(start for route, start in woocommerce.asked if route == "orders") == 198
     assert len(list(woocommerce.store.orders.read())) == 250
     catalog = catalog_of(woocommerce.store)
     assert (
@@ -173,6 +173,31 @@ def test_a_pull_resumes_where_it_stopped(woocommerce, settings):
         catalog["Last jars"].max_quantity,
     ) == (True, False, 2)
     assert b"Buyer" not in b"".join(path.read_bytes() for path in settings.store.glob("*.sqlite*"))
+
+
+@pytest.mark.parametrize("deleted", [1, 2, 150, 198])
+def test_deletions_during_a_pull_hide_no_other_order(woocommerce, settings, deleted):
+    orders, read = woocommerce.records["orders"], []
+
+    def delete_after_two_pages(stream, count, _):
+        read.extend([count] * (stream == "orders"))
+        if len(read) == 2:
+            del orders[:deleted]
+
+    sync.sync(woocommerce.store, settings, progress=delete_after_two_pages)
+    assert sum(read) == len(list(woocommerce.store.orders.read())) == 250
+
+
+def test_a_deletion_that_overtakes_its_product_stands_until_a_restore(woocommerce, settings):
+    jars = next(it for it in woocommerce.records["products"] if it["name"] == "Last jars")
+
+    def on_offer_after(topic, at):
+        webhook(client, woocommerce, topic, jars | {"date_modified_gmt": in_seconds(at)[:19]})
+        return [it.name for it in catalog_of(woocommerce.store).values() if it.available]
+
+    with api(settings) as client:
+        assert on_offer_after("product.deleted", 0) == on_offer_after("product.created", -5) == []
+        assert on_offer_after("product.restored", 5) == ["Last jars"]
 
 
 def test_woocommerces_ping_webhooks_and_a_deletion_that_no_webhook_told_of(woocommerce, settings):
@@ -215,7 +240,7 @@ def test_a_wrong_key_and_a_failing_shop_get_one_line_and_the_model_stays(woocomm
         == f"error: {woocommerce.url} refused the key; it must be a REST API key with Read\n"
     )
     first = RetrainingJob([], None, settings).run()
-    woocommerce.fails_at = ("products", 1)
+    woocommerce.fails_at = ("products", 0)
     second = RetrainingJob([], None, settings).run()
     assert (first.outcome, second.outcome, second.model_version) == (
         "published",

@@ -65,8 +65,9 @@ class WooCommerce:
         if not signer.sign(unsigned, request.command)[0].endswith(request.path):
             return 401, {"code": "woocommerce_rest_authentication_error"}, {}
         page, size = int(query.get("page", 1)), int(query.get("per_page", 10))
-        self.asked.append((route, page))
-        if (route, page) == self.fails_at or len(self.asked) % 7 == 0:
+        start = int(query.get("offset", (page - 1) * size))
+        self.asked.append((route, start))
+        if (route, start) == self.fails_at or len(self.asked) % 7 == 0:
             return 503, {}, {"retry-after": "0"}
         if route == "webhooks/batch":
             self.records["webhooks"] += [hook | {"id": 1} for hook in json.loads(body)["create"]]
@@ -81,7 +82,7 @@ class WooCommerce:
             it for it in self.records[route] if (it["status"] == "trash") == ("status" in query)
         ]
         pages = {"x-wp-total": len(found), "x-wp-totalpages": -(-len(found) // size)}
-        return 200, found[(page - 1) * size : page * size], pages
+        return 200, found[start : start + size], pages
 
 
 @cache

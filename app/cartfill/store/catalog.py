@@ -67,6 +67,12 @@ class CatalogWriter:
             for entry in self._entries.values()
             if entry.product_id == product.product_id or entry.variant_id in variant_ids
         ]
+        if own and all(product.changed_at < (entry.changed_at or 0) for entry in own):
+            return  # A late state must not bring a variant that has gone since.
+        if not (own or product.variants or self._has_variant(product.product_id)):
+            # A deletion may overtake the news of its product, so it leaves a trace.
+            own = [self._edited(f"id:{product.product_id}")]
+            own[0].product_id = product.product_id
         item_of = {variant: it.item_id for it in own for variant in it.item().variant_ids}
         variants_of: dict[str, list[ItemUpdate]] = {}
         for variant in product.variants:
@@ -118,6 +124,9 @@ class CatalogWriter:
                 entry.revision = self.revision
             if _values_of(entry) != before:
                 yield entry
+
+    def _has_variant(self, variant_id: str) -> bool:
+        return any(entry.variant_id == variant_id for entry in self._entries.values())
 
     def _edited(self, item_id: str) -> Entry:
         if item_id not in self._entries:
@@ -172,7 +181,8 @@ class Catalog:
         keys: dict[sa.Column, list[Any]] = {
             items.c.product_id: [product.product_id for product in products],
             items.c.variant_id: [variant.variant_id for variant in variants],
-            items.c.item_id: [variant.item_id for variant in variants],
+            items.c.item_id: [variant.item_id for variant in variants]
+            + [f"id:{product.product_id}" for product in products],
         }
         wanted = [column.in_(batch) for column in keys for batch in _batched(keys[column])]
         with self._writing(wanted, create=True) as writer:

@@ -31,14 +31,19 @@ class WooCommerce(ShopApi):
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
         if stream == "customers" and since:  # It cannot be asked which have changed.
             return Page(Changes(), None)
-        number = int(cursor or 1)
-        query: Json = {"per_page": _PAGE, "page": number, "orderby": "id", "order": "asc"}
+        # A deletion moves later records forward, so each page starts at the last record read.
+        offset, last_id = map(int, (cursor or "0 0").split())
+        query: Json = {"per_page": _PAGE, "offset": offset, "orderby": "id", "order": "asc"}
         if since:
             after = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S")
             query |= {"modified_after": after, "dates_are_gmt": "true"}
         if stream == "trashed orders":
             query["status"] = "trash"
-        records, headers = self._call("GET", stream.split()[-1], **query)
+        found, headers = self._call("GET", stream.split()[-1], **query)
+        total = int(headers.get("x-wp-total", 0))
+        if offset and not (found and found[0]["id"] <= last_id):
+            return Page(Changes(), f"{max(offset - _PAGE + 1, 0)} {last_id}", total)
+        records = [record for record in found if record["id"] > last_id]
         if stream == "products":
             read_at = self.shop_time
             changes = Changes(list(each_parsed(lambda it: self._whole(it, read_at), records)))
@@ -46,10 +51,9 @@ class WooCommerce(ShopApi):
             changes = Changes(links=[(record["email"], str(record["id"])) for record in records])
         else:
             changes = Changes(orders=list(each_parsed(order_of, records)))
-        has_more = number < int(headers.get("x-wp-totalpages", 0))
-        return Page(
-            changes, str(number + 1) if has_more else None, int(headers.get("x-wp-total", 0))
-        )
+        if offset + len(found) >= total or len(found) < 2:
+            return Page(changes, None, total)
+        return Page(changes, f"{offset + len(found) - 1} {max(found[-1]['id'], last_id)}", total)
 
     def product(self, product_id: str) -> Product:
         return self._whole(self._call("GET", f"products/{int(product_id)}")[0], self.shop_time)
