@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No "nnan" or "ninf": the loops use infinities as bounds.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _KERNEL_SOURCES = ("compiled.py", "model/*.py", "recommend/**/*.py")
 
 
@@ -54,8 +55,12 @@ def compiled_for_threads(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a kernel that only other kernels call. It is cached as a part of theirs."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    return cast(Function, numba.njit(**_OPTIONS, **_NO_WRAPPERS, _nrt=True)(function))
+
+
+def borrowing(function: Function) -> Function:
+    """An `inner` kernel that makes and returns no array, and so need not count references to any."""
+    return cast(Function, numba.njit(**_OPTIONS, **_NO_WRAPPERS, _nrt=False)(function))
 
 
 @structref.register
@@ -88,7 +93,7 @@ def in_turn(kernels: Sequence[Callable[..., None]]) -> Callable[..., None]:
         first(*arguments)
         second(*arguments)
 
-    return inner(call)
+    return borrowing(call)
 
 
 def names_in(kernels: Sequence[Any], namer: str) -> tuple[str, ...]:

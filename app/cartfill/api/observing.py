@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-import os
 import re
+from collections.abc import Awaitable
 from functools import cache
+from random import Random
 from time import perf_counter
 
 from prometheus_client import Histogram
@@ -14,6 +15,7 @@ from cartfill.api.faults import fault_reply
 from cartfill.api.metrics import REQUEST_SECONDS
 
 log = logging.getLogger("cartfill.serving")
+_random = Random()
 _is_request_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
 
 
@@ -33,15 +35,17 @@ class Observing:
             return await self._app(scope, receive, send)
         start, status = perf_counter(), 500
         given = dict(scope["headers"]).get(b"x-request-id", b"")
-        request_id = given.decode() if given and _is_request_id(given) else os.urandom(8).hex()
+        request_id = (
+            given.decode() if given and _is_request_id(given) else _random.randbytes(8).hex()
+        )
         scope["request_id"] = request_id
 
-        async def send_with_id(message: Message) -> None:
+        def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
-            await send(message)
+            return send(message)
 
         try:
             return await self._app(scope, receive, send_with_id)

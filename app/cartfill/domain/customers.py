@@ -3,6 +3,7 @@
 import hmac
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import sha256
 
 GUEST = 0
@@ -12,6 +13,7 @@ KEY_DIGITS = 15
 """Hexadecimal digits in a key. It fits a signed 64-bit column."""
 
 
+@lru_cache(maxsize=4)
 def hashing_key(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()
 
@@ -34,10 +36,15 @@ def customer_of_token(token: str, signing_keys: Iterable[str]) -> str | None:
     """A token is `ID.EXPIRY.SIGNATURE`. None if it is forged or has expired."""
     signed, _, signature = token.rpartition(".")
     customer_id, _, expiry = signed.rpartition(".")
-    is_ours = any(
-        hmac.compare_digest(
-            hmac.new(key.encode(), signed.encode(), sha256).hexdigest().encode(), signature.encode()
-        )
-        for key in signing_keys
-    )
-    return customer_id if is_ours and expiry.isdecimal() and time.time() < int(expiry) else None
+    for key in signing_keys:
+        signer = _signer(key).copy()
+        signer.update(signed.encode())
+        if hmac.compare_digest(signer.hexdigest().encode(), signature.encode()):
+            return customer_id if expiry.isdecimal() and time.time() < int(expiry) else None
+    return None
+
+
+@lru_cache(maxsize=16)
+def _signer(key: str) -> hmac.HMAC:
+    """Setting up takes OpenSSL longer than signing."""
+    return hmac.new(key.encode(), digestmod=sha256)

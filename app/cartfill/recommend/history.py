@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartfill.compiled import compiled
-from cartfill.model.arrays import Shoppers, gather
+from cartfill.compiled import Held, compiled, hold
+from cartfill.model.arrays import Shoppers, frozen, gather
 from cartfill.model.folder import Model
 
 _MOST_ORDERS, _MOST_LINES = 200, 3000
@@ -38,8 +38,8 @@ class HistoryLookup:
 
     def __init__(self, model: Model) -> None:
         self._shoppers = gather(Shoppers, model.arrays)
-        self._baskets = [model.arrays[f"basket_{name}"] for name in ("starts", "items", "days")]
-        self.last_day = float(self._baskets[2][-1])
+        baskets = [frozen(model.arrays[f"basket_{name}"]) for name in ("starts", "items", "days")]
+        self.last_day, self._held = float(baskets[2][-1]), hold((*self._shoppers[:3], *baskets))
 
     def customer_of(self, key: int) -> int:
         place = _place(self._shoppers.alias_keys, key)
@@ -49,19 +49,16 @@ class HistoryLookup:
         self, customer: int, now: float, since: Sequence[NewOrder] = (), is_kept_up: bool = False
     ) -> History:
         """`since` holds their orders that the model may lack."""
-        keys, starts, baskets, *_ = self._shoppers
-        shopper = _place(keys, customer)
-        own = baskets[starts[shopper] : starts[shopper + 1]] if shopper >= 0 else baskets[:0]
-        order_starts, items, days = _orders(own, *self._baskets)
-        newest = days[0] + 1e-5 if len(days) else 0
-        if added := sorted((order for order in since if order[0] > newest), reverse=True):
+        shopper, order_starts, items, days = _orders(self._held, customer)
+        newest = days.item(0) + 1e-5 if len(days) else 0
+        if since and (added := sorted((it for it in since if it[0] > newest), reverse=True)):
             sizes = np.cumsum([0, *(len(rows) for _, rows in added)])
             order_starts = np.concatenate([sizes[:-1], order_starts + sizes[-1]])
             items = np.concatenate([*(np.array(rows, np.int32) for _, rows in added), items])
             days = np.concatenate([[day for day, _ in added], days])
         if not len(items):
             return NO_HISTORY
-        last_day = max(min(self.last_day, now), days[0])
+        last_day = max(min(self.last_day, now), days.item(0))
         is_fresh = is_kept_up or bool(now - last_day < _FRESH_DAYS)
         ages = (max(now, last_day) if is_fresh else last_day) - days
         return History(order_starts, items, ages, shopper, is_fresh)
@@ -77,9 +74,10 @@ def _place(keys: np.ndarray, key: int) -> int:
 
 
 @compiled
-def _orders(
-    own: np.ndarray, basket_starts: np.ndarray, basket_items: np.ndarray, basket_days: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _orders(held: Held, customer: int) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+    keys, own_starts, baskets, basket_starts, basket_items, basket_days = held.value
+    shopper = _place(keys, customer)
+    own = baskets[own_starts[shopper] : own_starts[shopper + 1]] if shopper >= 0 else baskets[:0]
     most = min(len(own), _MOST_ORDERS)
     starts, days = np.zeros(most + 1, np.int64), np.empty(most)
     items, count, size = np.empty(_MOST_LINES, np.int32), 0, 0
@@ -90,4 +88,4 @@ def _orders(
             size += 1
         days[count], starts[count + 1] = basket_days[own[count]], size
         count += 1
-    return starts[: count + 1], items[:size], days[:count]
+    return shopper, starts[: count + 1], items[:size], days[:count]

@@ -94,4 +94,4 @@ def _warm(snapshot: Snapshot) -> None:
         cart = [CartLine(item_id=index.items[row].item_id)]
         answer(snapshot, CartRequest(cart=cart))
         answer(snapshot, CartRequest.model_validate({"cart": cart, "gap": gap}))
-    snapshot.shoppers.lookup.history(GUEST, 0)
+    snapshot.shoppers.lookup.history(snapshot.shoppers.lookup.customer_of(GUEST), 0)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from decimal import Decimal
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, repeat
 
 import numpy as np
 import orjson
@@ -72,14 +72,14 @@ class RowLookup:
         return -1 if row is None else row
 
     def get_all(self, names: Sequence[str]) -> np.ndarray:
-        rows = np.array([self._recent.get(name, -2) for name in names], np.int64)
+        rows = np.fromiter(map(self._recent.get, names, repeat(-2)), np.int64, len(names))
         if len(self._hashes):
             codes = np.fromiter(map(hash, names), np.int64, len(names))
             places = self._hashes.searchsorted(codes).clip(max=len(self._hashes) - 1)
             rows = np.where(
                 (rows == -2) & (self._hashes[places] == codes), self._rows[places], rows
             )
-        return rows.clip(-1)
+        return np.maximum(rows, -1)
 
     def with_rows(self, row_of: Mapping[str, int]) -> "RowLookup":
         if not row_of:

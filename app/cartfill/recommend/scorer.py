@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from cartfill.model.arrays import (
     gather,
 )
 from cartfill.model.folder import Model
-from cartfill.recommend.eligible import EligibleArrays, EligibleItems
+from cartfill.recommend.eligible import EligibleItems
 from cartfill.recommend.features import FEATURES, compute_features
 from cartfill.recommend.features.context import Context
 from cartfill.recommend.history import NO_HISTORY, History
@@ -31,7 +32,7 @@ from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.cart_encoder import encode_cart
 from cartfill.recommend.retrieval.habits import HABITS, forget, retrieve_habits
 from cartfill.recommend.retrieval.merging import merge
-from cartfill.recommend.retrieval.quotas import ANN_SHARE, WINDOWS_SEARCHED, Window
+from cartfill.recommend.retrieval.quotas import ANN_SHARE, Window
 from cartfill.recommend.retrieval.scratch import Scratch, clear
 
 NO_ROWS = np.empty(0, np.int64)
@@ -69,8 +70,9 @@ class PreparedModel:
         self.scratch = Scratch.for_tables(self.tables, len(SUMS), len(HABITS))
         self.pairs = PairTables.of(model)
         self.held_tables, self.held_pairs = hold(self.tables), hold(self.pairs)
+        rankings = tuple((it.trees, it.calibration.chance_weights) for it in self._rankings)
         self.held_rest = hold(
-            (self.constants, self.shoppers, self.encoder.cart_vectors, self.scratch)
+            (self.constants, self.shoppers, self.encoder.cart_vectors, self.scratch, rankings)
         )
 
     def ranking(self, history: History) -> Ranking:
@@ -84,11 +86,17 @@ class Scorer:
         self.prepared, self.eligible = prepared, eligible
         self._search = AnnSearch(prepared.model, eligible) if prepared.model.index.ntotal else None
         self._taken = np.zeros(len(eligible.arrays.prices), bool)
+        self._hold()
 
     def with_stock(self, is_eligible: np.ndarray) -> "Scorer":
         scorer = copy(self)
         scorer.eligible = self.eligible.with_stock(is_eligible)
+        scorer._hold()
         return scorer
+
+    def _hold(self) -> None:
+        prepared, arrays = self.prepared, self.eligible.arrays
+        self._held = hold((prepared.held_tables, prepared.held_rest, arrays, self._taken))
 
     def nearest(self, cart: np.ndarray, window: Window) -> np.ndarray:
         """The ANN search's share of a window's candidates."""
@@ -105,32 +113,24 @@ class Scorer:
     ) -> Scored:
         """Score the `forced` rows, and candidates from each window that are not `barred`.
 
+        Only the first window gets an ANN search: for a bundle's parts it costs much, and finds little.
         `cart` holds distinct trained items.
         """
         prepared = self.prepared
         vector = encode_cart(prepared.encoder, cart)
-        wanted = int(max((window.size for window in windows), default=0) * ANN_SHARE)
-        wanted += min(len(cart), _SPARE_NEIGHBOURS)
-        nearest = np.empty((len(windows), wanted), np.int64)
-        nearest.fill(-1)
+        nearest = NO_ROWS
         # An empty cart's vector would return arbitrary items.
-        if self._search and len(cart):
-            for place, window in enumerate(windows[:WINDOWS_SEARCHED]):
-                nearest[place] = self._search.nearest(vector, window, wanted)
-        bounds = np.array([bound for window in windows for bound in window], np.int64)
-        trees, calibration = prepared.ranking(history)
+        if self._search and windows and len(cart):
+            wanted = int(windows[0].size * ANN_SHARE) + min(len(cart), _SPARE_NEIGHBOURS)
+            nearest = self._search.nearest(vector, windows[0], wanted)
+        bounds = np.fromiter(chain(*windows), np.int64)
         return Scored(
             *_score(
-                prepared.held_tables,
-                prepared.held_rest,
-                trees,
-                calibration.chance_weights,
-                self.eligible.arrays,
-                self._taken,
+                self._held,
                 cart,
                 vector,
                 history,
-                bounds.reshape(-1, 3),
+                bounds,
                 nearest,
                 np.concatenate((barred, forced)) if len(forced) else barred,
                 forced,
@@ -140,21 +140,19 @@ class Scorer:
 
 @compiled
 def _score(
-    held_tables: Held,
-    held_rest: Held,
-    trees: Trees,
-    chance_weights: np.ndarray,
-    eligible: EligibleArrays,
-    taken: np.ndarray,
+    held: Held,
     cart: np.ndarray,
     vector: np.ndarray,
     history: History,
-    windows: np.ndarray,
+    bounds: np.ndarray,
     nearest: np.ndarray,
     barred: np.ndarray,
     forced: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    tables, (constants, shoppers, cart_vectors, scratch) = held_tables.value, held_rest.value
+    held_tables, held_rest, eligible, taken = held.value
+    tables, windows = held_tables.value, bounds.reshape(-1, 3)
+    constants, shoppers, cart_vectors, scratch, rankings = held_rest.value
+    trees, chance_weights = rankings[1 if len(history.ages) else 0]
     retrieve(tables, constants, scratch, cart)
     habitual = retrieve_habits(shoppers, scratch, cart, history)
     candidates = merge(tables, scratch, eligible, windows, nearest, habitual, barred, taken)

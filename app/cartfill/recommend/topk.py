@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import compiled, inner
+from cartfill.compiled import borrowing, compiled
 
 # Up to here, ranking each value by counting those above it is quicker than sorting.
 _MOST_COUNTED = 400
@@ -41,7 +41,7 @@ def top_k(values: np.ndarray, count: int) -> np.ndarray:
     return best[:-1]
 
 
-@inner
+@borrowing
 def _floor(keys: np.ndarray, count: int) -> np.int32:
     """By bisection, a key that at least `count` of `keys` exceed, and not many more."""
     low, high = np.int32(2**31 - 1), np.int32(_LOWEST)

@@ -1,6 +1,5 @@
 """What the widget reports, and the signed id by which it points to a reply."""
 
-import os
 import struct
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from hmac import compare_digest
+from random import Random
 from typing import Annotated, Any, Literal
 from zlib import crc32
 
@@ -32,6 +32,8 @@ _HEAD = struct.Struct("<IB5s")
 _SIGNATURE_BYTES = 12
 _MOST_ENTRIES = 400
 _LIFETIME_SECONDS = 86_400
+# The signature is what cannot be guessed. This only tells two like replies apart.
+_random = Random()
 
 
 class Event(BaseModel):
@@ -64,7 +66,7 @@ def reply_id(key: bytes, visitor_id: str, reply: Reply, usual_items: float) -> s
     for bundle in reply["bundles"]:
         marks += [_mark("bundles", item["item_id"], item["evidence"]) for item in bundle["items"]]
     del marks[_MOST_ENTRIES:]
-    head = _HEAD.pack(int(time.time()), bisect_left(_GAP_BOUNDS, usual_items), os.urandom(5))
+    head = _HEAD.pack(int(time.time()), bisect_left(_GAP_BOUNDS, usual_items), _random.randbytes(5))
     body = head + struct.pack(f"<{len(marks)}I", *marks)
     return urlsafe_b64encode(_signature(key, visitor_id, body) + body).decode()
 

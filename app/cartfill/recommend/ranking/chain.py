@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartfill.compiled import compiled, inner
+from cartfill.compiled import borrowing, compiled, inner
 from cartfill.model.arrays import EDGE_ORDERS, LOG_ORDER_SIZE, ORDERS, frozen
 from cartfill.model.folder import Model
 
@@ -43,7 +43,7 @@ class PairTables(NamedTuple):
         )
 
 
-@inner
+@borrowing
 def orders_together(pairs: PairTables, first: int, second: int) -> float:
     """-1 when pruning may have dropped the edge at both ends."""
     starts, items, is_known = pairs.edge_starts, pairs.edge_items, False
@@ -58,7 +58,7 @@ def orders_together(pairs: PairTables, first: int, second: int) -> float:
     return 0.0 if is_known else -1.0
 
 
-@inner
+@borrowing
 def orders_by_chance(pairs: PairTables, first: int, second: int) -> float:
     """Large orders hold any two items more often, so their usual orders' size counts too."""
     facts = pairs.item_facts
@@ -73,7 +73,7 @@ def is_bought_together(together: float, by_chance: float) -> bool:
     return together >= _FEWEST_ORDERS and together > by_chance
 
 
-@inner
+@borrowing
 def name_likeness(pairs: PairTables, first: int, second: int) -> float:
     starts, words, weights, alike = pairs.word_starts, pairs.word_ids, pairs.word_weights, 0.0
     for ours in range(starts[first], starts[first + 1]):
@@ -82,7 +82,7 @@ def name_likeness(pairs: PairTables, first: int, second: int) -> float:
     return alike
 
 
-@inner
+@borrowing
 def describe_pair(
     pairs: PairTables, first: int, second: int, is_one_product: bool, terms: np.ndarray
 ) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import inner
+from cartfill.compiled import borrowing
 from cartfill.model.arrays import (
     DEGREE,
     EDGE_ORDERS,
@@ -15,7 +15,7 @@ from cartfill.model.constants import Constants
 from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
 
 
-@inner
+@borrowing
 def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
     sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
     items, values, facts = tables.edge_items, tables.edge_values, tables.item_facts

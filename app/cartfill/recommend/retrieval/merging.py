@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import inner
+from cartfill.compiled import borrowing, inner
 from cartfill.model.arrays import SALES_14_DAYS, Tables
 from cartfill.recommend.eligible import EligibleArrays
 from cartfill.recommend.retrieval.habits import habit
@@ -14,7 +14,7 @@ _LONGEST_SCAN = 20_000
 _LEFT_OUT = np.array([-np.inf, 0], np.float32)
 
 
-@inner
+@borrowing
 def _preranking_score(facts: np.ndarray, sums: np.ndarray, item: np.uint32) -> np.float32:
     one, half = np.float32(1), np.float32(0.5)
     share = sums[item, summed("share")] + half * facts[item, SALES_14_DAYS]
@@ -33,9 +33,9 @@ def merge(
     barred: np.ndarray,
     taken: np.ndarray,
 ) -> np.ndarray:
-    """For each window: a shopper's habitual items, its ANN results, its best nominees, then its best sellers.
+    """For each window: a shopper's habitual items, ANN results, the best nominees, then best sellers.
 
-    `taken` is all False before and after.
+    `nearest` is of the first window. `taken` is all False before and after.
     """
     prices, is_eligible, proxies, factors, by_sales, favoured = eligible
     facts, sums, nominated = tables.item_facts, scratch.sums, scratch.nominated[0]
@@ -63,7 +63,16 @@ def merge(
         best = _best(prices, rows, merits, low, high, taken, count)
         after_ann = full - int(count * (1 - ANN_SHARE))
         after_nominees = full - int(count * BEST_SELLER_SHARE)
-        size = _take(eligible, nearest[window], low, high, taken, chosen, size, after_ann)
+        size = _take(
+            eligible,
+            nearest[: 0 if window else len(nearest)],
+            low,
+            high,
+            taken,
+            chosen,
+            size,
+            after_ann,
+        )
         size = _take(eligible, best, low, high, taken, chosen, size, after_nominees)
         size = _take(eligible, by_sales[:_LONGEST_SCAN], low, high, taken, chosen, size, full)
     for row in barred:
@@ -95,7 +104,7 @@ def _best(
     return best
 
 
-@inner
+@borrowing
 def _take(
     eligible: EligibleArrays,
     rows: np.ndarray,

@@ -11,8 +11,6 @@ _FILLERS, _PARTS, _DEAR_PARTS = 48, 64, 16
 ANN_SHARE, BEST_SELLER_SHARE = 3 / 8, 1 / 10
 # Before those, a known shopper's habits fill up to this share.
 HABIT_SHARE = 1 / 2
-# The window of dear parts lies inside that of all parts, so it gets no ANN search of its own.
-WINDOWS_SEARCHED = 2
 
 
 class Window(NamedTuple):

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from cartfill.compiled import inner, place_among
+from cartfill.compiled import borrowing, place_among
 from cartfill.model.arrays import Tables
 
 summed = place_among(lambda: import_module("cartfill.recommend.retrieval").SUMS)
@@ -46,7 +46,7 @@ class Scratch(NamedTuple):
         )
 
 
-@inner
+@borrowing
 def nominate(
     sums: np.ndarray, nominees: np.ndarray, count: int, item: np.uint32, share: SupportsFloat
 ) -> int:
@@ -83,7 +83,7 @@ def accumulate(_: Any, sums: Any, item: Any, added: Any, floors: Any) -> Any:
     return types.void(sums, types.uint32, added, floors), generate
 
 
-@inner
+@borrowing
 def clear(scratch: Scratch) -> None:
     sums = scratch.sums
     for item in scratch.nominees[: scratch.nominated[0]]:

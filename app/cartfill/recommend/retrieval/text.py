@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import inner
+from cartfill.compiled import borrowing
 from cartfill.model.arrays import ID_RANK, Tables
 from cartfill.model.constants import Constants
 from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
@@ -11,7 +11,7 @@ _ITEMS_PER_WORD = 12
 _ID_REACH = 6
 
 
-@inner
+@borrowing
 def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
     sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
     starts, items = tables.namesake_starts, tables.namesake_items

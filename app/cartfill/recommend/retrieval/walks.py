@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import inner
+from cartfill.compiled import borrowing
 from cartfill.model.arrays import Tables
 from cartfill.model.constants import Constants
 from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
@@ -10,7 +10,7 @@ from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
 _WEIGHT = 0.02
 
 
-@inner
+@borrowing
 def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
     sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
     items, shares = tables.walk_items, tables.walk_shares

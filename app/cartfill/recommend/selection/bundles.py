@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartfill.compiled import Held, compiled, inner
+from cartfill.compiled import Held, borrowing, compiled, inner
 from cartfill.model.arrays import SEVERAL_SHARE
 from cartfill.recommend.ranking.chain import PAIR_TERMS, PairTables, describe_pair
 
@@ -126,6 +126,13 @@ def _search(
     categories, groups, scratch = parts.categories, parts.groups, np.empty(PAIR_TERMS, np.float32)
     for _ in range(terms.steps // terms.most_units):
         at, left = place[depth], length - depth
+        # Most items fail on price alone, and are passed over without a step each.
+        lacking = terms.gap - total[depth]
+        least = -(-lacking // terms.most_of_one) if left == 1 else 0
+        most = lacking + terms.room if left == 1 else lacking - 1
+        while at < len(merits) and not least <= pool[at, 1] <= most:
+            at, quantity[depth] = at + 1, 0
+        place[depth] = at
         if at + left <= len(merits):
             free = min(terms.most_units - units[depth], left * terms.most_of_one)
             can_close = total[depth] + free * pool[at, 2] >= terms.gap
@@ -153,15 +160,16 @@ def _search(
             place[depth], quantity[depth] = at + 1, 0
             continue
         gain = 0.0
-        for before in place[:depth]:
+        for part in range(depth):
+            before = place[part]
             if not gains[before, at]:
                 gains[before, at] = _gain(pairs, weights, parts, pool[before, 0], row, scratch)
             gain += gains[before, at] / np.sqrt(depth)
         odds = merits[at, _IN_COMPANY] + min(gain, _MOST_GAIN)
-        given = _log_chance(odds + terms.bonus)
-        value = merit[depth] + (given if depth else merits[at, _ALONE])
+        given = _log_chance(odds + terms.bonus) if depth else merits[at, _ALONE]
+        value = merit[depth] + given
         value += np.sqrt(count - 1) * merits[at, _SEVERAL]
-        if left == 1 and value <= best:
+        if value + (left - 1) * merits[min(at + 1, len(merits) - 1), _HOPED] <= best:
             continue
         bonus = bonuses[depth] + given - _log_chance(odds) if depth else 0.0
         if left > 1:
@@ -182,7 +190,7 @@ def _search(
     return best, whole
 
 
-@inner
+@borrowing
 def _may_join(
     chosen: np.ndarray, last: int, categories: np.ndarray, groups: np.ndarray, per_category: int
 ) -> bool:
@@ -194,7 +202,7 @@ def _may_join(
     return alike <= max(per_category, 1)
 
 
-@inner
+@borrowing
 def _differs(chosen: np.ndarray, bundles: np.ndarray, found: int, groups: np.ndarray) -> bool:
     """At most half of the items are shared with any bundle before it."""
     for earlier in range(found):
@@ -210,7 +218,7 @@ def _differs(chosen: np.ndarray, bundles: np.ndarray, found: int, groups: np.nda
     return True
 
 
-@inner
+@borrowing
 def _gain(
     pairs: PairTables, weights: np.ndarray, parts: Parts, first: int, second: int, terms: np.ndarray
 ) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartfill.compiled import Held, compiled, inner
+from cartfill.compiled import Held, borrowing, compiled
 from cartfill.model.arrays import ORDERS, SALES_RANK, Tables
 from cartfill.recommend.ranking.chain import (
     PairTables,
@@ -60,7 +60,7 @@ def find_evidence(
     return found
 
 
-@inner
+@borrowing
 def _weaker(
     tables: Tables,
     pairs: PairTables,

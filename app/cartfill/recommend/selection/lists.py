@@ -1,6 +1,7 @@
 """Choosing what to suggest for one cart: lists, bundles and top-ups, as rows of the catalog index."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -45,17 +46,15 @@ class Selection:
         self._gap, self._room = query.target.window()
         self._unit_caps = snapshot.catalog_index.unit_caps
         self._rows, self._scores, self._chances, _ = scored
-        self._all_scored = [scored]
+        self._known_rows, self._known_chances = self._rows, self._chances
         self.calibration = query.scorer.prepared.ranking(query.history).calibration
         if pins := len(query.pins):
             self._scores[:pins] = np.ceil(self._scores.max()) + np.arange(pins, 0, -1)
 
-    def chance_of_rows(self) -> dict[int, float]:
-        """Of every row that was scored, times any boost."""
-        chances: dict[int, float] = {}
-        for scored in self._all_scored:
-            chances.update(zip(scored.rows.tolist(), scored.chances.tolist(), strict=True))
-        return chances
+    def chances_of(self, ranked: Ranked) -> list[float]:
+        """Times any boost."""
+        place_of = self._known_rows.tolist().index
+        return [self._known_chances.item(place_of(row)) for row, _ in ranked]
 
     def items(self) -> Ranked:
         """As many as were asked for, unless no more eligible items fit."""
@@ -103,20 +102,25 @@ class Selection:
         """More of a cart's item, in a quantity that people really buy."""
         target, snapshot, found = self._target, self._snapshot, {}
         facts = snapshot.catalog_index.tables.item_facts
-        excluded = set(self._query.excluded.tolist())
-        gap, held = target.gap or 0, {line.row: 0 for line in self._query.lines}
+        gap, excluded = target.gap or 0, self._query.excluded
+        held: dict[int, int] = {}
         for line in self._query.lines:
-            held[line.row] += line.quantity
+            held[line.row] = held.get(line.row, 0) + line.quantity
         for line in self._query.lines:
-            row, counted = line.row, target.counts_as(line.item, line.price)
-            if not (0 <= row < len(facts) and counted > 0):
+            item, row, _, price, _ = line
+            if not 0 <= row < len(facts) or (counted := target.counts_as(item, price)) <= 0:
                 continue
             quantity, several = -(-gap // counted), facts.item(row, SEVERAL_SHARE)
-            is_usual = several >= _LEAST_SEVERAL_SHARE and quantity < facts.item(row, MOST_UNITS)
-            if not is_usual or quantity * counted > gap + target.room or row in excluded:
-                continue
-            if held[row] + quantity <= self._unit_caps.item(row) and snapshot.is_eligible.item(row):
+            if (
+                quantity * counted <= gap + target.room
+                and several >= _LEAST_SEVERAL_SHARE
+                and quantity < facts.item(row, MOST_UNITS)
+                and held[row] + quantity <= self._unit_caps.item(row)
+                and snapshot.is_eligible.item(row)
+            ):
                 found[row] = TopUp(line, quantity, several / quantity)
+        if len(excluded):
+            found = dict(compress(found.items(), ~np.isin(list(found), excluded)))
         return sorted(found.values(), key=lambda top_up: -top_up.score)[: self._request.top_n]
 
     def _best(self, scores: np.ndarray, window: Window, count: int) -> Ranked:
@@ -134,8 +138,10 @@ class Selection:
         return ranked
 
     def _score(self, rows: list[int]) -> Scored:
-        self._all_scored.append(self._query.score([], rows))
-        return self._all_scored[-1]
+        scored = self._query.score([], rows)
+        self._known_rows = np.append(scored.rows, self._known_rows)
+        self._known_chances = np.append(scored.chances, self._known_chances)
+        return scored
 
     def _merit(self, entry: tuple[int, float]) -> tuple[bool, float]:
         (row, score), is_pinned = entry, entry[0] in self._query.pins

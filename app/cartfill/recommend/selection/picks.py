@@ -1,5 +1,6 @@
 """Picks: one list across all kinds of suggestion, by the chance that the order will hold each."""
 
+from math import prod
 from operator import itemgetter
 
 from cartfill.recommend.query import Query
@@ -26,7 +27,7 @@ class Picks:
         self._usual = selection.calibration.usual_chance.item()
         floor = query.request.min_chance
         self._floor = _FLOOR_SHARE * self._usual if floor is None else floor
-        self._wide_overshoot = max(self._gap // 2, snapshot.median_price, 1)
+        self._wide_square = max(self._gap // 2, snapshot.median_price, 1) ** 2
         self._is_boosted = snapshot.rule_book.has_rules
         self._has_margins = snapshot.margins is not None
         self._entries: list[Entry] = []
@@ -35,16 +36,16 @@ class Picks:
         return bool(self._entries)
 
     def add_singles(self, name: ListName, ranked: Ranked) -> None:
-        chances, pins = self._selection.chance_of_rows(), self._query.pins
+        chances, pins = self._selection.chances_of(ranked), self._query.pins
         least = 0.0
         if name == "partial":
             dearest = max(self._prices.item(row) for row, _ in ranked)
             least = min(self._gap * _LEAST_STEP_OF_GAP, dearest * _LEAST_STEP_OF_DEAREST)
         for index, (row, _) in enumerate(ranked):
             if row in pins:
-                self._entries.append((1e9 - index, name, index, chances[row] / self._boost(row)))
+                self._entries.append((1e9 - index, name, index, chances[index] / self._boost(row)))
             elif not least or self._prices.item(row) >= least:
-                self._add(name, index, chances[row], [(row, 1)])
+                self._add(name, index, chances[index], [(row, 1)])
 
     def add_bundles(self, bundles: list[ChosenBundle]) -> None:
         for index, (units, _, chance) in enumerate(bundles):
@@ -66,15 +67,19 @@ class Picks:
     def _add(
         self, name: ListName, index: int, boosted: float, units: list[tuple[int, int]]
     ) -> None:
-        boost, total = 1.0, 0
-        for row, quantity in units:
-            boost *= self._boost(row) if self._is_boosted else 1
-            total += self._prices.item(row) * quantity
-        if (chance := min(boosted / boost, 1)) >= self._floor:
-            # For a partial step, it is what is still to go.
-            miss = min(abs(total - self._gap) / self._wide_overshoot, 1) if self._gap else 0
-            merit = boosted * self._selection.margin_factor(units) if self._has_margins else boosted
-            self._entries.append((merit / (1 + _MOST_PENALTY * miss**2), name, index, chance))
+        chance = (
+            boosted / prod(self._boost(row) for row, _ in units) if self._is_boosted else boosted
+        )
+        if chance < self._floor:
+            return
+        # The overshoot, or for a partial step what is still to go.
+        miss = -self._gap
+        for row, quantity in units if self._gap else ():
+            miss += self._prices.item(row) * quantity
+        share = miss * miss / self._wide_square
+        merit = boosted * self._selection.margin_factor(units) if self._has_margins else boosted
+        merit /= 1 + _MOST_PENALTY * (share if share < 1 else 1)
+        self._entries.append((merit, name, index, chance))
 
     def _boost(self, row: int) -> float:
         return self._boosts.item(row) * (self._query.boost_of(row) if self._query.rules else 1)
