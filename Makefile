@@ -52,6 +52,7 @@ install: .venv/.installed
 	$(BIN)/pip install --quiet --no-deps --retries 0 --timeout 10 --index-url $(TORCH_CPU_INDEX) \
 		--constraint constraints.txt torch 2>/dev/null || echo "Taking torch from the usual index"
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q app training data
 	$(BIN)/cartfill compile
 	touch $@
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,7 @@ def _fit_ranker(
         return Ranker(f"too few orders to learn from: {usable} recent ones, and {needed} needed")
     log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{len(earlier):,}")
     with _fitting_sources(earlier, catalog, currency, settings) as finish:
+        import_module("lightgbm")  # It takes a second, and we would only wait.
         model = finish()
     with stage("Learning the ranker"):
         return learn_ranker(all_on_offer(model, catalog.values()), later, settings)

@@ -1,5 +1,7 @@
 """The command line: the one place that joins serving and training. Both are imported lazily."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -23,6 +25,8 @@ from cartfill.cli import (
 )
 from cartfill.cli.printing import PrintableFormatter, printable
 from cartfill.errors import CartfillError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -71,6 +75,9 @@ def _start(
 def main() -> None:
     # As an exception, so that a job takes back what it has half written.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Searching the libraries' objects for garbage costs a second as they load, and another on exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="cartfill")
     except CartfillError as error:

@@ -56,7 +56,7 @@ def test_the_old_model_serves_and_the_next_night_clears_up(
     store, temporary = tmp_path / "store", tmp_path / "tmp"
     temporary.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
-    old = train(pd.read_csv(shop_files[0])[:9000], store=store, settings=quick())
+    old = train(pd.read_csv(shop_files[0])[:-300], store=store, settings=quick())
     before = catalog_of(store)
 
     command = [

@@ -22,6 +22,10 @@ from cartfill_training.threads import usable_cores
 Arrays = dict[str, np.ndarray]
 Job = Literal["sdne", "shop", "polish"]
 GIVEN, RESULT, RECIPE, FAULT = "given.npz", "result.npz", "recipe.json", "fault.txt"
+# Collecting garbage while torch loads finds none, and takes a quarter of the time.
+_WORKER = (
+    "import gc; gc.set_threshold(100_000); from cartfill_training.sdne import worker; worker.main()"
+)
 
 
 def run_torch(job: Job, given: Arrays, settings: Settings) -> Arrays:
@@ -39,7 +43,7 @@ def torch_job(
         del given
         recipe = settings.model_dump_json(include={"seed", "sdne", "cart_step"})
         (folder / RECIPE).write_text(recipe, encoding="utf-8")
-        command = [sys.executable, "-P", "-m", "cartfill_training.sdne.worker", job, str(folder)]
+        command = [sys.executable, "-P", "-c", _WORKER, job, str(folder)]
         aside = {"OMP_NUM_THREADS": str(-(-usable_cores() // 2)), "TTY_INTERACTIVE": "0"}
 
         def result() -> Arrays:

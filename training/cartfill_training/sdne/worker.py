@@ -6,6 +6,8 @@ import sys
 import threading
 from pathlib import Path
 
+import torch
+
 from cartfill.errors import CartfillError
 from cartfill.settings import Settings
 from cartfill_training.sdne import process
@@ -16,6 +18,9 @@ from cartfill_training.sdne.fitting import fit_sdne
 from cartfill_training.sdne.polishing import polish
 from cartfill_training.sdne.process import Arrays, prefixed, under, unpacked
 
+# Their steps are so short that waking another thread costs more than it saves.
+_MOST_ITEMS_ON_ONE_THREAD = 1000
+
 
 def _fit_graph(given: Arrays, settings: Settings) -> Arrays:
     rows, pairs = unpacked("rows", given), unpacked("pairs", given)
@@ -25,6 +30,8 @@ def _fit_graph(given: Arrays, settings: Settings) -> Arrays:
 
 def _fit_shop(given: Arrays, settings: Settings) -> Arrays:
     rows, pairs = unpacked("rows", given), unpacked("pairs", given)
+    if rows.shape[0] <= _MOST_ITEMS_ON_ONE_THREAD:
+        torch.set_num_threads(1)
     encoder = fit_sdne(rows, pairs, settings.sdne, settings.seed).encoder()
     vectors = encoder.directions(with_own_ids(rows, settings.sdne)) * settings.cart_step.reads_sdne
     orders = under("orders", given) | {"sdne": vectors}
@@ -48,7 +55,8 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def main(job: str, folder: Path) -> None:
+def main() -> None:
+    job, folder = sys.argv[1], Path(sys.argv[2])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     settings = Settings.model_validate_json((folder / process.RECIPE).read_bytes())
@@ -59,7 +67,4 @@ def main(job: str, folder: Path) -> None:
     except (CartfillError, OSError) as error:
         (folder / process.RESULT).unlink(missing_ok=True)
         (folder / process.FAULT).write_text(str(error), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    os._exit(0)  # Unloading torch takes a second, and its caller is waiting.
