@@ -118,18 +118,18 @@ def _leaders(query: Query, action: str, low: int, high: int) -> list[int]:
 
 
 def _read_cart(request: CartRequest, snapshot: Snapshot) -> list[Line]:
-    index, lines = snapshot.catalog_index, []
+    index, is_scoped, lines = snapshot.catalog_index, bool(request.promotion), []
+    row_of, price_of = index.row, index.prices.item
     for place, line in enumerate(request.cart):
-        row = index.row(line.item_id, line.variant_id)
-        total = None
+        row, total = row_of(line.item_id, line.variant_id), None
         if line.total is not None:
             total = minor_units(line.total, f"cart.{place}.total", snapshot.currency)
             price = total // line.quantity
         elif line.unit_price is not None:
             price = minor_units(line.unit_price, f"cart.{place}.unit_price", snapshot.currency)
         else:
-            price = index.prices.item(row) if row >= 0 else -1
+            price = price_of(row) if row >= 0 else -1
         # Unpacking an item takes time, and only a promotion's scope needs it.
-        item = Item(line.item_id) if row < 0 else index.items[row] if request.promotion else _UNREAD
-        lines.append(Line(item, row, line.quantity, price, total))
+        item = Item(line.item_id) if row < 0 else index.items[row] if is_scoped else _UNREAD
+        lines.append(Line._make((item, row, line.quantity, price, total)))
     return lines

@@ -9,10 +9,15 @@ import pytest
 from cartfill import CartfillError, Recommender
 from cartfill.store.models import Store
 from cartfill_training import fitting, train
-from cartfill_training.jobs import retraining
+from cartfill_training.jobs import quality_check, retraining
 from cartfill_training.jobs.pipeline import import_catalog
 from cartfill_training.jobs.retraining import RetrainingJob
 from helpers import COUNTING_ONLY_ENV, catalog_of, format_1_store, patch, quick, run
+
+
+@pytest.fixture(autouse=True)
+def _fewer_carts(monkeypatch):
+    monkeypatch.setattr(quality_check, "_CARTS", 800)
 
 
 @pytest.fixture

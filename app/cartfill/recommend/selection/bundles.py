@@ -124,14 +124,16 @@ def _search(
     )
     merit, bonuses, depth, whole = np.zeros(length), np.zeros(length), 0, -np.inf
     categories, groups, scratch = parts.categories, parts.groups, np.empty(PAIR_TERMS, np.float32)
-    for _ in range(terms.steps // terms.most_units):
+    steps = terms.steps // terms.most_units
+    while steps > 0:
         at, left = place[depth], length - depth
-        # Most items fail on price alone, and are passed over without a step each.
+        # Most items fail on price alone, which needs none of the work below.
         lacking = terms.gap - total[depth]
         least = -(-lacking // terms.most_of_one) if left == 1 else 0
         most = lacking + terms.room if left == 1 else lacking - 1
         while at < len(merits) and not least <= pool[at, 1] <= most:
             at, quantity[depth] = at + 1, 0
+        steps -= 1 + at - place[depth]
         place[depth] = at
         if at + left <= len(merits):
             free = min(terms.most_units - units[depth], left * terms.most_of_one)

@@ -1,7 +1,7 @@
 """Choosing what to suggest for one cart: lists, bundles and top-ups, as rows of the catalog index."""
 
 from collections.abc import Sequence
-from itertools import compress
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -100,28 +100,33 @@ class Selection:
 
     def top_ups(self) -> list[TopUp]:
         """More of a cart's item, in a quantity that people really buy."""
-        target, snapshot, found = self._target, self._snapshot, {}
-        facts = snapshot.catalog_index.tables.item_facts
-        gap, excluded = target.gap or 0, self._query.excluded
+        target, snapshot, query = self._target, self._snapshot, self._query
+        facts, gap = snapshot.catalog_index.tables.item_facts, target.gap or 0
         held: dict[int, int] = {}
-        for line in self._query.lines:
-            held[line.row] = held.get(line.row, 0) + line.quantity
-        for line in self._query.lines:
-            item, row, _, price, _ = line
-            if not 0 <= row < len(facts) or (counted := target.counts_as(item, price)) <= 0:
-                continue
-            quantity, several = -(-gap // counted), facts.item(row, SEVERAL_SHARE)
+        closing = []
+        for line in query.lines:
+            item, row, units, price, _ = line
+            held[row] = held.get(row, 0) + units
+            counted = target.counts_as(item, price) if target.promotion else price
+            if row >= 0 and counted > 0 and -gap % counted <= target.room:
+                closing.append((line, -(-gap // counted)))
+        found, trained = {}, len(facts)
+        for line, quantity in closing:
+            if (row := line.row) < trained and quantity < facts.item(row, MOST_UNITS):
+                found[row] = facts.item(row, SEVERAL_SHARE) / quantity, line, quantity
+        excluded = set(query.excluded.tolist())
+        top_ups: list[TopUp] = []
+        for score, line, quantity in sorted(found.values(), key=itemgetter(0), reverse=True):
+            if len(top_ups) == self._request.top_n:
+                break
             if (
-                quantity * counted <= gap + target.room
-                and several >= _LEAST_SEVERAL_SHARE
-                and quantity < facts.item(row, MOST_UNITS)
+                (row := line.row) not in excluded
+                and facts.item(row, SEVERAL_SHARE) >= _LEAST_SEVERAL_SHARE
                 and held[row] + quantity <= self._unit_caps.item(row)
                 and snapshot.is_eligible.item(row)
             ):
-                found[row] = TopUp(line, quantity, several / quantity)
-        if len(excluded):
-            found = dict(compress(found.items(), ~np.isin(list(found), excluded)))
-        return sorted(found.values(), key=lambda top_up: -top_up.score)[: self._request.top_n]
+                top_ups.append(TopUp(line, quantity, score))
+        return top_ups
 
     def _best(self, scores: np.ndarray, window: Window, count: int) -> Ranked:
         diversity, margins, merits = self._snapshot.diversity, self._snapshot.margins, scores

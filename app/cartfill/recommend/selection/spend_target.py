@@ -72,10 +72,8 @@ class SpendTarget:
 
 def find_spend_target(request: CartRequest, lines: list[Line], snapshot: Snapshot) -> SpendTarget:
     currency = snapshot.currency
-    is_priced = all(line.price >= 0 for line in lines)
-    target = SpendTarget(
-        currency, sum(_counts(line, None) for line in lines) if is_priced else None
-    )
+    totals = [price * units if total is None else total for _, _, units, price, total in lines]
+    target = SpendTarget(currency, sum(totals) if min(totals, default=0) >= 0 else None)
     if request.price_factor != 1:
         target.factor = Fraction(str(request.price_factor))
     if request.gap is not None:
