@@ -46,9 +46,8 @@ def read_attribution(
 
     grouped = sa.select(*_KEYS, events.c.action, sa.func.count()).where(events.c.at >= since)
     if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(
-            "PRAGMA threads = 2"
-        )  # Sorting the events takes most of the time.
+        # Sorting the events takes most of the time.
+        connection.exec_driver_sql("PRAGMA threads = 2")
     for *keys, action, times in connection.execute(grouped.group_by(*_KEYS, events.c.action)):
         count(keys, action, times)
     items = catalog.find(item_id for item_id, steps in counts["item"].items() if steps["added"])

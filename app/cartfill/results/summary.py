@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cache, partial
 from math import ceil
 from typing import Any
 
@@ -36,8 +37,12 @@ def summarise(
             purchase.revenue - purchase.saving - purchase.ships_free * (outcomes.shipping_cost or 0)
         )
 
+    buyers_of = cache(partial(_buyers, outcomes))
+
     def arms(value: Callable[[Purchase], int], last_look: int = LOOKS - 1) -> list[Arm]:
-        return [_arm(outcomes, variant, value, last_look) for variant in VARIANTS]
+        return [
+            _arm(outcomes, variant, buyers_of(variant, value), last_look) for variant in VARIANTS
+        ]
 
     def lift(value: Callable[[Purchase], int], last_look: int = LOOKS - 1) -> Lift | None:
         return lift_of(*capped(*arms(value, last_look))[:2])
@@ -84,20 +89,25 @@ def summarise(
     }
 
 
-def _arm(outcomes: Outcomes, variant: str, value: Callable[[Purchase], int], last_look: int) -> Arm:
-    totals = Counter[str]()
+def _buyers(outcomes: Outcomes, variant: str, value: Callable[[Purchase], int]) -> np.ndarray:
+    """A row for each: their look, and the value of their orders."""
+    totals = Counter[tuple[str, int]]()
     for purchase in outcomes.purchases:
-        if purchase.variant == variant and purchase.look <= last_look:
-            totals[purchase.visitor] += value(purchase)
+        if purchase.variant == variant:
+            totals[purchase.visitor, purchase.look] += value(purchase)
+    return np.array([(look, total) for (_, look), total in totals.items()], float).reshape(-1, 2)
+
+
+def _arm(outcomes: Outcomes, variant: str, buyers: np.ndarray, last_look: int) -> Arm:
     visitors = sum(outcomes.visitors[variant, look] for look in range(last_look + 1))
-    return Arm(visitors, np.fromiter(totals.values(), float))
+    return Arm(visitors, buyers[buyers[:, 0] <= last_look, 1])
 
 
 def _figures(
     outcomes: Outcomes, variant: str, net: Callable[[Purchase], int], currency: Currency
 ) -> dict[str, Any]:
     orders = [purchase for purchase in outcomes.purchases if purchase.variant == variant]
-    visitors, nets = _arm(outcomes, variant, net, LOOKS)
+    visitors, nets = _arm(outcomes, variant, _buyers(outcomes, variant, net), LOOKS)
     revenue = sum(order.revenue for order in orders)
 
     def each(amount: float, among: int) -> str | None:
