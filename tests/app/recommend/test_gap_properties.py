@@ -2,7 +2,7 @@
 
 from collections import Counter
 from decimal import Decimal
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from math import prod
 
 import numpy as np
@@ -166,11 +166,13 @@ def test_fillers_and_bundles(
             == sum(item.price for item in units)
             == gap + Decimal(bundle["overshoot"])
         )
-    assert (
-        len({frozenset(ids(bundle["items"])) for bundle in reply["bundles"]})
-        == len(reply["bundles"])
-        <= 3
-    )
+    products = [
+        [eligible[name].group_id or eligible[name] for name in ids(bundle["items"])]
+        for bundle in reply["bundles"]
+    ]
+    assert len(products) <= 3
+    for one, other in combinations(products, 2):
+        assert 2 * len(set(one) & set(other)) <= min(len(one), len(other))
     assert reply["bundles"] or not any(
         is_bundle([one.price, other.price], gap, room) and may_stand_together([one, other], rules)
         for one, other in combinations_with_replacement(eligible.values(), 2)

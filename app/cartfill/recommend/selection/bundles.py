@@ -184,7 +184,7 @@ def _search(
         for part in range(length):
             cheapest = min(cheapest, pool[place[part], 1])
         is_better = reached - cheapest < terms.gap and merits[at, _ALONE] > best
-        if is_better and _differs(chosen, bundles, found, groups):
+        if is_better and _differs(chosen, bundles, found, parts.products):
             best, whole = min(value, merits[at, _ALONE]), min(value - bonus, merits[at, _ALONE])
             for part in range(terms.most_units):
                 bundles[found, part, 0] = chosen[part] if part < length else 0
@@ -205,8 +205,8 @@ def _may_join(
 
 
 @borrowing
-def _differs(chosen: np.ndarray, bundles: np.ndarray, found: int, groups: np.ndarray) -> bool:
-    """At most half of the items are shared with any bundle before it."""
+def _differs(chosen: np.ndarray, bundles: np.ndarray, found: int, products: np.ndarray) -> bool:
+    """At most half of the products are shared with any bundle before it, in whichever variant."""
     for earlier in range(found):
         shared = length = 0
         for part in range(bundles.shape[1]):
@@ -214,7 +214,7 @@ def _differs(chosen: np.ndarray, bundles: np.ndarray, found: int, groups: np.nda
                 length += 1
                 other = bundles[earlier, part, 0]
                 for row in chosen:
-                    shared += row == other or (groups[row] >= 0 and groups[row] == groups[other])
+                    shared += row == other or 0 <= products[row] == products[other]
         if 2 * shared > min(length, len(chosen)):
             return False
     return True
