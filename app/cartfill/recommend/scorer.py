@@ -30,7 +30,7 @@ from cartfill.recommend.ranking.trees import BLOCK
 from cartfill.recommend.retrieval import SUMS, retrieve
 from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.cart_encoder import encode_cart
-from cartfill.recommend.retrieval.habits import HABITS, forget, retrieve_habits
+from cartfill.recommend.retrieval.habits import HABITS, retrieve_habits
 from cartfill.recommend.retrieval.merging import merge
 from cartfill.recommend.retrieval.quotas import ANN_SHARE, Window
 from cartfill.recommend.retrieval.scratch import Scratch, clear
@@ -154,8 +154,11 @@ def _score(
     constants, shoppers, cart_vectors, scratch, rankings = held_rest.value
     trees, chance_weights = rankings[1 if len(history.ages) else 0]
     retrieve(tables, constants, scratch, cart)
+    nominated = int(scratch.last_slot[0])
     habitual = retrieve_habits(shoppers, scratch, cart, history)
-    candidates = merge(tables, scratch, eligible, windows, nearest, habitual, barred, taken)
+    candidates = merge(
+        tables, scratch, nominated, eligible, windows, nearest, habitual, barred, taken
+    )
     rows = np.empty(len(forced) + len(candidates), np.int64)
     items = np.empty_like(rows)
     for at in range(len(rows)):
@@ -166,6 +169,7 @@ def _score(
     context = Context(
         tables,
         constants,
+        scratch.slots,
         scratch.sums,
         scratch.word_spread,
         cart,
@@ -178,8 +182,7 @@ def _score(
         scratch.category_shares,
     )
     compute_features(context, items, features)
-    clear(scratch)
-    forget(scratch.habits, habitual)
+    clear(scratch, nominated, len(habitual) > 0)
 
     scores, chances = baseline_logits(constants, features), np.empty(len(rows), np.float32)
     if len(cart):

@@ -21,8 +21,10 @@ feature = place_among(lambda: import_module("cartfill.recommend.features").FEATU
 class Context(NamedTuple):
     tables: Tables
     constants: Constants
+    slots: np.ndarray
+    """Each item's row of `sums` and of `habits`."""
     sums: np.ndarray
-    """What the candidate sources added up for each item."""
+    """What the candidate sources added up."""
     word_spread: np.ndarray
     """Zeros over the vocabulary, to work in and to leave as found."""
     cart: np.ndarray

@@ -11,7 +11,7 @@ _NEVER = 1000
 
 @inner
 def compute(context: Context, items: np.ndarray, out: np.ndarray) -> None:
-    history, sums, cart = context.history, context.habits, context.cart
+    history, slots, sums, cart = context.history, context.slots, context.habits, context.cart
     count = len(history.ages)
     if not count:
         return
@@ -21,24 +21,25 @@ def compute(context: Context, items: np.ndarray, out: np.ndarray) -> None:
         orders += weight
         size += weight * np.log(max(history.starts[order + 1] - history.starts[order], 1))
     for item in cart:
-        familiar += (sums[item, habit("orders")] > 0) / len(cart)
+        familiar += (sums[slots[item], habit("orders")] > 0) / len(cart)
     for item in context.habitual:
-        distinct += sums[item, habit("orders")] > 0
+        distinct += sums[slots[item], habit("orders")] > 0
     for at, item in enumerate(items):
-        times, last = sums[item, habit("orders")], sums[item, habit("last_age")]
-        interval = (sums[item, habit("first_age")] - last) / max(times - 1, 1)
+        slot = slots[item]
+        times, last = sums[slot, habit("orders")], sums[slot, habit("last_age")]
+        interval = (sums[slot, habit("first_age")] - last) / max(times - 1, 1)
         out[feature("own_orders"), at] = times
-        out[feature("own_7_days"), at] = sums[item, habit("week")]
-        out[feature("own_30_days"), at] = sums[item, habit("month")]
-        out[feature("own_120_days"), at] = sums[item, habit("season")]
-        out[feature("own_share"), at] = sums[item, habit("season")] / (orders + 1)
-        out[feature("own_like_cart"), at] = sums[item, habit("like_cart")]
+        out[feature("own_7_days"), at] = sums[slot, habit("week")]
+        out[feature("own_30_days"), at] = sums[slot, habit("month")]
+        out[feature("own_120_days"), at] = sums[slot, habit("season")]
+        out[feature("own_share"), at] = sums[slot, habit("season")] / (orders + 1)
+        out[feature("own_like_cart"), at] = sums[slot, habit("like_cart")]
         out[feature("own_days_since"), at] = last if times else _NEVER
         out[feature("own_orders_since"), at] = (
-            sums[item, habit("orders_since")] if times else _NEVER
+            sums[slot, habit("orders_since")] if times else _NEVER
         )
         out[feature("own_overdue"), at] = (last + 1) / (interval + 1) if times > 1 else -1
-        out[feature("peers_share"), at] = sums[item, habit("peers")]
+        out[feature("peers_share"), at] = sums[slot, habit("peers")]
         out[feature("rebuy_rate"), at] = (
             context.rebuy_rates[item] if len(context.rebuy_rates) else 0.05
         )
@@ -64,7 +65,7 @@ def compute_taste(context: Context, items: np.ndarray, out: np.ndarray) -> None:
     )
     taste, total = np.zeros(vectors.shape[1] - 1, np.float32), np.float32(1e-9)
     for item in context.habitual:
-        weight = sums[item, habit("season")]
+        weight = sums[context.slots[item], habit("season")]
         if weight:
             total += weight
             shares[categories[item] + 1] += weight

@@ -8,7 +8,7 @@ import numpy as np
 from cartfill.compiled import inner
 from cartfill.model.arrays import SALES, Tables
 from cartfill.model.constants import Constants
-from cartfill.recommend.retrieval.scratch import Scratch, accumulate, summed
+from cartfill.recommend.retrieval.scratch import Scratch, accumulate, summed, take_slot
 from cartfill.recommend.topk import top_k
 
 _WEIGHT = 0.1
@@ -23,7 +23,7 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
         broad_total += np.exp((merits[at] - merits[chosen[0]]) * constants.breadth)
         sharp_total += np.exp(merits[at] - merits[chosen[0]])
 
-    sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
+    sums = scratch.sums
     items, basket_sums = tables.basket_items, scratch.basket_sums
     added, floors = np.zeros(sums.shape[1], np.float32), np.full(sums.shape[1], -np.inf, np.float32)
     for at in chosen:
@@ -33,14 +33,11 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
         damping = 1 / np.sqrt(size)
         broad = np.float32(np.exp(lag * constants.breadth) / broad_total * damping)
         sharp = np.float32(np.exp(lag) / sharp_total * damping)
-        added[summed("share")], added[summed("knn_count")] = _WEIGHT * broad + 1e-30, 1
+        added[summed("share")], added[summed("knn_count")] = _WEIGHT * broad, 1
         added[summed("knn_broad")], added[summed("knn_sharp")] = broad, sharp
         floors[summed("knn_best")], floors[summed("knn_overlap")] = merit, overlap
         for entry in range(start, start + min(size, int(constants.items_per_order))):
-            item = nominees[np.uint32(count)] = np.uint32(items[np.uint64(entry)])
-            count += sums[item, summed("share")] == 0
-            accumulate(sums, item, added, floors)
-    scratch.nominated[0] = count
+            accumulate(sums, take_slot(scratch, items[np.uint64(entry)]), added, floors)
     for basket in baskets:
         basket_sums[basket, 0] = basket_sums[basket, 1] = 0
 

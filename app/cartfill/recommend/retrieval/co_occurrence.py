@@ -17,7 +17,7 @@ from cartfill.recommend.retrieval.scratch import Scratch, nominate, summed
 
 @borrowing
 def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
-    sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
+    sums = scratch.sums
     items, values, facts = tables.edge_items, tables.edge_values, tables.item_facts
     doubt, prior = np.float32(constants.pair_doubt), np.float32(constants.pair_prior)
     each = np.float32(1 / max(len(cart), 1))
@@ -28,13 +28,12 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
             item, orders = np.uint32(items[edge]), values[edge, EDGE_ORDERS]
             share = values[edge, EDGE_WEIGHT] * per_weight
             supported = share * (orders - doubt) / (orders + prior)
-            count = nominate(sums, nominees, count, item, supported * each)
-            sums[item, summed("edge_share")] += share
-            sums[item, summed("edge_share_max")] = max(sums[item, summed("edge_share_max")], share)
-            sums[item, summed("edge_supported")] += supported
-            sums[item, summed("edge_recent")] += values[edge, EDGE_RECENT] * per_recent
-            sums[item, summed("edge_weight")] += values[edge, EDGE_WEIGHT]
-            sums[item, summed("together")] += orders
-            sums[item, summed("together_max")] = max(sums[item, summed("together_max")], orders)
-            sums[item, summed("links")] += 1
-    scratch.nominated[0] = count
+            slot = nominate(scratch, item, supported * each)
+            sums[slot, summed("edge_share")] += share
+            sums[slot, summed("edge_share_max")] = max(sums[slot, summed("edge_share_max")], share)
+            sums[slot, summed("edge_supported")] += supported
+            sums[slot, summed("edge_recent")] += values[edge, EDGE_RECENT] * per_recent
+            sums[slot, summed("edge_weight")] += values[edge, EDGE_WEIGHT]
+            sums[slot, summed("together")] += orders
+            sums[slot, summed("together_max")] = max(sums[slot, summed("together_max")], orders)
+            sums[slot, summed("links")] += 1

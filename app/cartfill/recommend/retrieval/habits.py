@@ -7,7 +7,7 @@ import numpy as np
 from cartfill.compiled import inner, names_in, place_among
 from cartfill.model.arrays import Shoppers
 from cartfill.recommend.history import History
-from cartfill.recommend.retrieval.scratch import Scratch
+from cartfill.recommend.retrieval.scratch import Scratch, take_slot
 
 habit = place_among(lambda: import_module(__name__).HABITS)
 """A named sum's column in `Scratch.habits`."""
@@ -18,17 +18,18 @@ HALF_LIFE = 120
 def retrieve_habits(
     shoppers: Shoppers, scratch: Scratch, cart: np.ndarray, history: History
 ) -> np.ndarray:
-    """Returns the items. Each has a `merit` for pre-ranking, and `forget` must be called on them."""
+    """Returns the items. Each has a `merit` for pre-ranking."""
     sums, (starts, items, ages, shopper, _) = scratch.habits, history
     first, last = shoppers.peer_starts[max(shopper, 0)], shoppers.peer_starts[shopper + 1]
+    slots = scratch.slots
     found, count = np.empty(len(items) + last - first + 1, np.int64), 0
     for item in cart:
-        sums[item, habit("in_cart")] = 1
+        sums[take_slot(scratch, item), habit("in_cart")] = 1
     overlaps, lines, like_lines, like_orders = np.zeros(len(ages), np.float32), 0.0, 1e-9, 0.5
     for order in range(len(ages)):
         size, weight = starts[order + 1] - starts[order], 0.5 ** (ages[order] / HALF_LIFE)
         for entry in range(starts[order], starts[order + 1]):
-            overlaps[order] += sums[items[entry], habit("in_cart")]
+            overlaps[order] += sums[slots[items[entry]], habit("in_cart")]
         overlaps[order] *= overlaps[order] * weight / np.sqrt(size + 1)
         lines, like_lines = lines + size * weight, like_lines + size * overlaps[order]
         like_orders += overlaps[order]
@@ -39,32 +40,27 @@ def retrieve_habits(
         merit = np.float32(season / (lines + 1e-9) + 0.5 * overlaps[order] / like_lines + 1e-20)
         like_cart = np.float32(overlaps[order] / like_orders)
         for entry in range(starts[order], starts[order + 1]):
-            item = np.uint32(items[entry])
-            if sums[item, habit("merit")] == 0:
+            item = items[entry]
+            slot = take_slot(scratch, item)
+            if sums[slot, habit("merit")] == 0:
                 found[count], count = item, count + 1
-                sums[item, habit("last_age")], sums[item, habit("orders_since")] = age, order
-            sums[item, habit("merit")] += merit
-            sums[item, habit("first_age")] = age
-            sums[item, habit("orders")] += 1
-            sums[item, habit("week")] += week
-            sums[item, habit("month")] += month
-            sums[item, habit("season")] += season
-            sums[item, habit("like_cart")] += like_cart
+                sums[slot, habit("last_age")], sums[slot, habit("orders_since")] = age, order
+            sums[slot, habit("merit")] += merit
+            sums[slot, habit("first_age")] = age
+            sums[slot, habit("orders")] += 1
+            sums[slot, habit("week")] += week
+            sums[slot, habit("month")] += month
+            sums[slot, habit("season")] += season
+            sums[slot, habit("like_cart")] += like_cart
     for entry in range(first, last):
-        item = np.uint32(shoppers.peer_items[entry])
-        found[count], count = item, count + (sums[item, habit("merit")] == 0)
-        sums[item, habit("merit")] += 0.3 * shoppers.peer_shares[entry] + 1e-20
-        sums[item, habit("peers")] = shoppers.peer_shares[entry]
+        item = shoppers.peer_items[entry]
+        slot = take_slot(scratch, item)
+        found[count], count = item, count + (sums[slot, habit("merit")] == 0)
+        sums[slot, habit("merit")] += 0.3 * shoppers.peer_shares[entry] + 1e-20
+        sums[slot, habit("peers")] = shoppers.peer_shares[entry]
     for item in cart:
-        sums[item, habit("in_cart")] = 0
+        sums[slots[item], habit("in_cart")] = 0
     return found[:count]
-
-
-@inner
-def forget(sums: np.ndarray, items: np.ndarray) -> None:
-    for item in items:
-        for column in range(sums.shape[1]):
-            sums[item, column] = 0
 
 
 HABITS = names_in([retrieve_habits], "habit")

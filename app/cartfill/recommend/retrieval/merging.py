@@ -15,17 +15,20 @@ _LEFT_OUT = np.array([-np.inf, 0], np.float32)
 
 
 @borrowing
-def _preranking_score(facts: np.ndarray, sums: np.ndarray, item: np.uint32) -> np.float32:
+def _preranking_score(
+    facts: np.ndarray, sums: np.ndarray, item: np.uint32, slot: np.uint32
+) -> np.float32:
     one, half = np.float32(1), np.float32(0.5)
-    share = sums[item, summed("share")] + half * facts[item, SALES_14_DAYS]
-    named = one + np.float32(4) * min(sums[item, summed("text_match")], one + half)
-    return share * np.sqrt(sums[item, summed("knn_count")] + one) * named
+    share = sums[slot, summed("share")] + half * facts[item, SALES_14_DAYS]
+    named = one + np.float32(4) * min(sums[slot, summed("text_match")], one + half)
+    return share * np.sqrt(sums[slot, summed("knn_count")] + one) * named
 
 
 @inner
 def merge(
     tables: Tables,
     scratch: Scratch,
+    nominated: int,
     eligible: EligibleArrays,
     windows: np.ndarray,
     nearest: np.ndarray,
@@ -35,19 +38,21 @@ def merge(
 ) -> np.ndarray:
     """For each window: a shopper's habitual items, ANN results, the best nominees, then best sellers.
 
-    `nearest` is of the first window. `taken` is all False before and after.
+    The nominees have the first `nominated` slots. `nearest` is of the first window. `taken` is
+    all False before and after.
     """
     prices, is_eligible, proxies, factors, by_sales, favoured = eligible
-    facts, sums, nominated = tables.item_facts, scratch.sums, scratch.nominated[0]
-    nominees, rows = scratch.nominees, np.empty(nominated + len(favoured), np.int64)
+    facts, sums, slots, nominees = tables.item_facts, scratch.sums, scratch.slots, scratch.items[1:]
+    rows = np.empty(nominated + len(favoured), np.int64)
     merits = np.empty(len(rows), np.float32)
     for at in range(len(rows)):
         row = rows[at] = np.uint32(nominees[at] if at < nominated else favoured[at - nominated])
-        merit = factors[row] * _preranking_score(facts, sums, np.uint32(proxies[row]))
+        item = np.uint32(proxies[row])
+        merit = factors[row] * _preranking_score(facts, sums, item, slots[item])
         merits[at] = merit if is_eligible[row] else -np.inf
     habit_merits = np.empty(len(habitual), np.float32)
     for at, row in enumerate(habitual):
-        merit = scratch.habits[row, habit("merit")] + 0.5 * sums[row, summed("share")]
+        merit = scratch.habits[slots[row], habit("merit")] + 0.5 * sums[slots[row], summed("share")]
         habit_merits[at] = factors[row] * merit if is_eligible[row] else -np.inf
 
     chosen, size = np.empty(windows[:, 2].sum(), np.int64), 0

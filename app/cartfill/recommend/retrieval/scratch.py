@@ -1,7 +1,7 @@
 """Where the sources add up what they know about each item, for one cart."""
 
 from importlib import import_module
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat, SupportsInt
 
 import numpy as np
 from llvmlite import ir
@@ -16,13 +16,20 @@ summed = place_among(lambda: import_module("cartfill.recommend.retrieval").SUMS)
 
 
 class Scratch(NamedTuple):
-    """Working arrays, all zero between requests. Only the pages in use take memory."""
+    """Working arrays, all zero between requests. Only the pages in use take memory.
 
+    Each item that a request meets gets the next slot, so a large catalog's sums stay small and in
+    the processor's cache. Slot 0 stays zero, and stands for every other item.
+    """
+
+    slots: np.ndarray
+    """Each item's row of `sums` and of `habits`."""
+    items: np.ndarray
+    """The item in each slot."""
+    last_slot: np.ndarray
+    """One number."""
     sums: np.ndarray
-    """A row for each item. Up to 16 sums fit a cache line."""
-    nominees: np.ndarray
-    nominated: np.ndarray
-    """One number: how many `nominees` there are."""
+    """Up to 16 of them fit a cache line."""
     basket_sums: np.ndarray
     met_baskets: np.ndarray
     word_spread: np.ndarray
@@ -31,39 +38,47 @@ class Scratch(NamedTuple):
 
     @classmethod
     def for_tables(cls, tables: Tables, sums: int, habits: int) -> "Scratch":
-        items, baskets = len(tables.item_facts), len(tables.basket_weights)
-        spare = np.zeros(items * sums + 16, np.float32)
-        aligned = spare[-spare.ctypes.data % 64 // 4 :][: items * sums]
+        slots, baskets = len(tables.item_facts) + 1, len(tables.basket_weights)
+        spare = np.zeros(slots * sums + 16, np.float32)
+        aligned = spare[-spare.ctypes.data % 64 // 4 :][: slots * sums]
         return cls(
-            aligned.reshape(items, sums),
-            np.zeros(items + 1, np.int32),
-            np.zeros(1, np.int64),
+            np.zeros(slots, np.uint32),
+            np.zeros(slots, np.uint32),
+            np.zeros(1, np.uint32),
+            aligned.reshape(slots, sums),
             np.zeros((baskets, 2), np.float32),
             np.zeros(baskets + 1, np.int32),
             np.zeros(len(tables.namesake_starts), np.float32),
-            np.zeros((items, habits), np.float32),
+            np.zeros((slots, habits), np.float32),
             np.zeros(tables.item_category.max(initial=0) + 2, np.float32),
         )
 
 
 @borrowing
-def nominate(
-    sums: np.ndarray, nominees: np.ndarray, count: int, item: np.uint32, share: SupportsFloat
-) -> int:
-    """Add an item to the `count` nominees, and return their new count.
+def take_slot(scratch: Scratch, item: SupportsInt) -> np.uint32:
+    """Whether an item is new here is a coin toss, so there is no branch."""
+    slot = scratch.slots[np.uint32(item)]
+    is_new = np.uint32(slot == 0)
+    scratch.last_slot[0] = last = np.uint32(scratch.last_slot[0] + is_new)
+    scratch.slots[np.uint32(item)] = slot = np.uint32(slot + last * is_new)
+    scratch.items[slot] = item
+    return slot
+
+
+@borrowing
+def nominate(scratch: Scratch, item: SupportsInt, share: SupportsFloat) -> np.uint32:
+    """Make an item a nominee, and return its slot.
 
     `share` adds to its pre-ranking score: about how much of the cart's next purchase it is.
-    Whether an item is new here is a coin toss, so it is counted without a branch.
     """
-    before = sums[item, summed("share")]
-    nominees[count] = item
-    sums[item, summed("share")] = before + max(np.float32(share), np.float32(1e-30))
-    return count + (before == 0)
+    slot = take_slot(scratch, item)
+    scratch.sums[slot, summed("share")] += max(np.float32(share), np.float32(0))
+    return slot
 
 
 @intrinsic
-def accumulate(_: Any, sums: Any, item: Any, added: Any, floors: Any) -> Any:
-    """`sums[item] = maximum(sums[item] + added, floors)`, in one vector register."""
+def accumulate(_: Any, sums: Any, slot: Any, added: Any, floors: Any) -> Any:
+    """`sums[slot] = maximum(sums[slot] + added, floors)`, in one vector register."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         row = ir.VectorType(ir.FloatType(), len(import_module(__package__).SUMS))
@@ -84,9 +99,10 @@ def accumulate(_: Any, sums: Any, item: Any, added: Any, floors: Any) -> Any:
 
 
 @borrowing
-def clear(scratch: Scratch) -> None:
-    sums = scratch.sums
-    for item in scratch.nominees[: scratch.nominated[0]]:
-        for column in range(sums.shape[1]):
-            sums[np.uint32(item), column] = 0
-    scratch.nominated[0] = 0
+def clear(scratch: Scratch, nominated: int, has_habits: bool) -> None:
+    for slot in range(1, scratch.last_slot[0] + 1):
+        scratch.slots[scratch.items[slot]] = 0
+    scratch.sums[: nominated + 1] = 0
+    if has_habits:
+        scratch.habits[: scratch.last_slot[0] + 1] = 0
+    scratch.last_slot[0] = 0

@@ -13,16 +13,15 @@ _ID_REACH = 6
 
 @borrowing
 def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
-    sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
+    sums = scratch.sums
     starts, items = tables.namesake_starts, tables.namesake_items
     for source in cart:
         for entry in range(tables.word_starts[source], tables.word_starts[source + 1]):
             word, weight = tables.word_ids[entry], tables.word_weights[entry]
             for at in range(starts[word], min(starts[word] + _ITEMS_PER_WORD, starts[word + 1])):
-                count = nominate(sums, nominees, count, np.uint32(items[at]), 0.0)
-                sums[items[at], summed("text_match")] += weight * weight
+                slot = nominate(scratch, items[at], 0.0)
+                sums[slot, summed("text_match")] += weight * weight
         rank = int(tables.item_facts[source, ID_RANK])
         for item in tables.items_by_id[max(rank - _ID_REACH, 0) : rank + _ID_REACH + 1]:
-            count = nominate(sums, nominees, count, np.uint32(item), 0.0)
-            sums[item, summed("text_match")] += 0.5
-    scratch.nominated[0] = count
+            slot = nominate(scratch, item, 0.0)
+            sums[slot, summed("text_match")] += 0.5

@@ -12,11 +12,9 @@ _WEIGHT = 0.02
 
 @borrowing
 def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.ndarray) -> None:
-    sums, nominees, count = scratch.sums, scratch.nominees, scratch.nominated[0]
+    sums = scratch.sums
     items, shares = tables.walk_items, tables.walk_shares
     for source in cart:
         for entry in range(tables.walk_starts[source], tables.walk_starts[source + 1]):
-            item = np.uint32(items[entry])
-            count = nominate(sums, nominees, count, item, _WEIGHT * shares[entry] / len(cart))
-            sums[item, summed("walk_share")] += shares[entry]
-    scratch.nominated[0] = count
+            slot = nominate(scratch, items[entry], _WEIGHT * shares[entry] / len(cart))
+            sums[slot, summed("walk_share")] += shares[entry]
