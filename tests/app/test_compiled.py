@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import cartfill
+import helpers
 from cartfill.recommend.features import FEATURES
 from cartfill.recommend.retrieval import SUMS
 from cartfill.recommend.retrieval.habits import HABITS
@@ -18,6 +19,34 @@ def score():
 """
 CALLED = "from cartfill.compiled import inner\n\n@inner\ndef weight():\n    return {}\n"
 ASK = "from cartfill.recommend.caller import score; print(score(), len(score.stats.cache_hits))"
+SERVE = """
+import sys
+from pathlib import Path
+from numba.core.event import install_recorder
+from cartfill import Recommender
+from cartfill.settings import Settings
+from helpers import patch
+
+rules = {"margin_weight": 1, "max_per_category": 2, "pin": ["grinder-brush"]}
+recommender = Recommender(sys.argv[1], Settings(rules=rules))
+with install_recorder("numba:compiler_lock") as compiling:
+    patch(
+        Path(sys.argv[1]),
+        {"item_id": "glass-coffee-server", "price": "15.00", "cost": "9.00"},
+        {"item_id": "new", "name": "Glass coffee pot", "price": "14.00"},
+        {"item_id": "milk-frother", "in_stock": False},
+    )
+    recommender.refresh()
+    for cart in ([], ["hand-grinder"], ["new", "unknown"]):
+        for gap in (None, "0.10", "12.40", "9000"):
+            recommender.recommend(cart, gap=gap, top_picks=3, max_quantity=2, exclude=["whetstone"])
+print(len(compiling.buffer))
+"""
+
+
+def test_no_shopper_waits_for_a_kernel_once_a_model_is_loaded(store):
+    tests = Path(helpers.__file__).parent
+    assert subprocess.check_output([sys.executable, "-c", SERVE, store], cwd=tests) == b"0\n"
 
 
 def test_the_cache_serves_a_kernel_until_one_that_it_calls_changes(tmp_path):

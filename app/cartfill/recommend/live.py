@@ -5,7 +5,9 @@ import logging
 import mmap
 import threading
 from contextlib import suppress
+from decimal import Decimal
 
+from cartfill.domain.catalog import Item
 from cartfill.domain.customers import GUEST
 from cartfill.errors import CartfillError
 from cartfill.recommend.answer import answer
@@ -51,11 +53,12 @@ class LiveSnapshot:
         # The catalog index holds the ids too, in a fifth of the memory.
         model.item_ids = []
         del items
-        if len(snapshot.catalog_index.items) > _LARGE_CATALOG:
+        if is_large := len(snapshot.catalog_index.items) > _LARGE_CATALOG:
             snapshot.catalog_index.release_memory()
+        _warm(snapshot)
+        if is_large:
             with suppress(AttributeError):  # Only glibc has it, and needs it.
                 ctypes.CDLL(None).malloc_trim(0)
-        _warm(snapshot)
         with suppress(CartfillError):  # Until they can be read, everyone is a guest.
             self._follow_shoppers(snapshot)
         with self._replacing:
@@ -90,8 +93,12 @@ def _warm(snapshot: Snapshot) -> None:
     for table in index.tables:
         table.reshape(-1).view("u1")[:: mmap.PAGESIZE].max(initial=0)
     gap = snapshot.currency.text(3 * snapshot.median_price) if snapshot.has_prices else None
-    for row in index.sales_order[:5].tolist():
-        cart = [CartLine(item_id=index.items[row].item_id)]
+    items = [index.items[row] for row in index.sales_order[:5].tolist()]
+    # New prices and new items have loops of their own.
+    repriced = [item._replace(price=(item.price or Decimal(0)) + 1) for item in items]
+    snapshot = snapshot.with_items([*repriced, Item("\0")])
+    for item in items:
+        cart = [CartLine(item_id=item.item_id)]
         answer(snapshot, CartRequest(cart=cart))
         answer(snapshot, CartRequest.model_validate({"cart": cart, "gap": gap}))
     snapshot.shoppers.lookup.history(snapshot.shoppers.lookup.customer_of(GUEST), 0)
