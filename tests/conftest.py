@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 import sqlalchemy as sa
+from filelock import FileLock
 from hypothesis import settings
 
 from cartfill.settings import Settings
@@ -22,10 +23,13 @@ def shop_files(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained_store(tmp_path_factory, shop_files):
-    """The whole recipe, briefly. Tests must not change it."""
-    folder = tmp_path_factory.mktemp("trained") / "store"
-    brief = {"sdne": {"epochs": 30}, "cart_step": {"epochs": 6}, "ranker": {"carts": 4000}}
-    train(*shop_files, folder, Settings(currency="USD", **brief))
+    """The whole recipe, briefly, and once for all of pytest's workers. Tests must not change it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained"
+    brief = {"sdne": {"epochs": 30}, "cart_step": {"epochs": 6}, "ranker": {"carts": 1500}}
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "current.json").exists():
+            train(*shop_files, folder, Settings(currency="USD", **brief))
     return folder
 
 

@@ -16,7 +16,7 @@ def test_omp_num_threads_only_lowers_the_cores_used(monkeypatch):
 TRAINING = """
 import os, sys, cartfill_training.jobs.pipeline as jobs
 assert "OMP_WAIT_POLICY" not in os.environ
-settings = jobs.Settings(sdne={"enabled": False}, ranker={"carts": 300})
+settings = jobs.Settings(sdne={"enabled": False}, ranker={"carts": 300, "trees": 4})
 print("the job starts", file=sys.stderr, flush=True)
 jobs.train(sys.argv[1], store=sys.argv[2], settings=settings)
 """

@@ -1,6 +1,7 @@
 """A night that is killed, or runs out of disk, at each of its stages."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -49,14 +50,19 @@ STRIKES = [(stage, "kill") for stage in STAGES] + [
 ]
 
 
+@pytest.fixture(scope="module")
+def last_night(tmp_path_factory, shop_files):
+    folder = tmp_path_factory.mktemp("last-night") / "store"
+    return folder, train(pd.read_csv(shop_files[0])[:-100], store=folder, settings=quick())
+
+
 @pytest.mark.parametrize(("stage", "act"), STRIKES)
 def test_the_old_model_serves_and_the_next_night_clears_up(
-    tmp_path, shop_files, monkeypatch, stage, act
+    tmp_path, shop_files, last_night, monkeypatch, stage, act
 ):
-    store, temporary = tmp_path / "store", tmp_path / "tmp"
-    temporary.mkdir()
+    store, old = shutil.copytree(last_night[0], tmp_path / "store"), last_night[1]
+    (temporary := tmp_path / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
-    old = train(pd.read_csv(shop_files[0])[:-300], store=store, settings=quick())
     before = catalog_of(store)
 
     command = [

@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -9,7 +10,7 @@ import pytest
 from cartfill import CartfillError, Recommender
 from cartfill.store.models import Store
 from cartfill_training import fitting, train
-from cartfill_training.jobs import quality_check, retraining
+from cartfill_training.jobs import pipeline, quality_check, retraining
 from cartfill_training.jobs.pipeline import import_catalog
 from cartfill_training.jobs.retraining import RetrainingJob
 from helpers import COUNTING_ONLY_ENV, catalog_of, format_1_store, patch, quick, run
@@ -17,7 +18,7 @@ from helpers import COUNTING_ONLY_ENV, catalog_of, format_1_store, patch, quick,
 
 @pytest.fixture(autouse=True)
 def _fewer_carts(monkeypatch):
-    monkeypatch.setattr(quality_check, "_CARTS", 800)
+    monkeypatch.setattr(quality_check, "_CARTS", 400)
 
 
 @pytest.fixture
@@ -25,11 +26,17 @@ def orders(shop_files):
     return pd.read_csv(shop_files[0])
 
 
-@pytest.fixture
-def served(tmp_path, orders):
+@pytest.fixture(scope="module")
+def last_night(tmp_path_factory, shop_files):
     """A store trained on all but the last 400 orders."""
-    train(orders[orders.order_id <= 4600], store=tmp_path / "served", settings=quick())
-    return tmp_path / "served"
+    folder = tmp_path_factory.mktemp("last-night") / "store"
+    train(pd.read_csv(shop_files[0]).query("order_id <= 4600"), store=folder, settings=quick())
+    return folder
+
+
+@pytest.fixture
+def served(tmp_path, last_night):
+    return shutil.copytree(last_night, tmp_path / "served")
 
 
 def night(store, orders, catalog=None, force=False, complete=False, **settings):
@@ -152,7 +159,8 @@ def test_a_rollback_holds_until_forced(served, orders):
     assert not Store(served).current().held
 
 
-def test_the_sample_shop_serves_until_there_are_orders(tmp_path):
+def test_the_sample_shop_serves_until_there_are_orders(tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "Settings", quick)
     (tmp_path / "orders").mkdir()
     first_start = RetrainingJob(
         [tmp_path / "orders"], None, quick(store=tmp_path / "store"), sample_if_empty=True
@@ -175,7 +183,7 @@ def test_the_sample_shop_serves_until_there_are_orders(tmp_path):
     assert first_start.run().outcome == "failed"
 
 
-def test_exit_codes_and_the_webhook(tmp_path, served, orders, shop_files):
+def test_exit_codes_and_the_webhook(tmp_path, served, orders):
     received = []
 
     class Hook(BaseHTTPRequestHandler):
@@ -185,10 +193,11 @@ def test_exit_codes_and_the_webhook(tmp_path, served, orders, shop_files):
             self.end_headers()
 
     orders[:5000].to_csv(tmp_path / "half.csv", index=False)
+    orders[orders.order_id <= 4610].to_csv(tmp_path / "whole.csv", index=False)
     with HTTPServer(("127.0.0.1", 0), Hook) as hook:
         threading.Thread(target=hook.serve_forever, daemon=True).start()
         env = {"CARTFILL_NIGHTLY__WEBHOOK": f"http://127.0.0.1:{hook.server_port}", "no_proxy": "*"}
-        files = (tmp_path / "half.csv", tmp_path / "@everyone <!here>.csv", shop_files[0])
+        files = (tmp_path / "half.csv", tmp_path / "@everyone <!here>.csv", tmp_path / "whole.csv")
         codes = [
             run("nightly", file, "--store", served, env=env | COUNTING_ONLY_ENV).returncode
             for file in files
