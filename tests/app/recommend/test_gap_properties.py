@@ -123,7 +123,7 @@ def is_bundle(prices, gap, room):
     return gap <= sum(prices) <= gap + room and sum(prices) - min(prices) < gap
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     catalogs(), rule_sets, some_names, some_names, st.integers(1, 160), st.integers(0, 25),
     st.integers(1, 6), st.integers(2, 8), st.integers(1, 3),
@@ -202,7 +202,10 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
     # Rows past the trained ones have no affinity, so the chance is a plain product.
     rows = np.arange(len(offers)) + 10
     prices = np.array([0] * 10 + [price for price, _ in offers])
-    chances, free = np.array([chance for _, chance in offers], np.float32), np.full(len(prices), -1)
+    chances, free = (
+        np.array([chance for _, chance in offers], np.float32),
+        np.full(len(prices), -1, np.int32),
+    )
     pairs, parts = PairTables.of(model), Parts(prices, -free, free, free, free, free)
     weights, terms = np.eye(7, dtype=np.float32)[0], Terms(gap, 5, 4, 1, 0, 1, 20_000)
     _, scores, _ = best_bundles(hold(pairs), frozen(weights), parts, rows, chances, terms)

@@ -56,7 +56,12 @@ def test_spark_gives_duckdbs_graph(monkeypatch):
         for size in [*random.integers(1, 9, 500), 250]
     ]
     history = interactions_of(baskets, days=range(1, 502))
-    spark = {"master": "local[2]", "options": {"spark.ui.enabled": "false"}}
+    light = {
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
+    spark = {"master": "local[2]", "options": light}
     ours, theirs = (
         build_graph(history, Settings(engine=engine, spark=spark, graph={"neighbours": 10}))
         for engine in ("duckdb", "spark")
