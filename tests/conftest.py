@@ -15,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The browser's long tests first, so that one worker is not left with them at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "web")
+
+
 @pytest.fixture(scope="session")
 def shop_files(tmp_path_factory):
     """The sample shop's orders and catalog."""
