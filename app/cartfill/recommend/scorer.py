@@ -182,7 +182,7 @@ def _score(
         scratch.category_shares,
     )
     compute_features(context, items, features)
-    clear(scratch, nominated, len(habitual) > 0)
+    clear(scratch)
 
     scores, chances = baseline_logits(constants, features), np.empty(len(rows), np.float32)
     if len(cart):

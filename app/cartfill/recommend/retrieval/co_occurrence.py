@@ -25,7 +25,7 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
         per_weight = np.float32(1) / facts[source, DEGREE]
         per_recent = np.float32(1) / facts[source, RECENT_DEGREE]
         for edge in range(tables.edge_starts[source], tables.edge_starts[source + 1]):
-            item, orders = np.uint32(items[edge]), values[edge, EDGE_ORDERS]
+            item, orders = items[edge], values[edge, EDGE_ORDERS]
             share = values[edge, EDGE_WEIGHT] * per_weight
             supported = share * (orders - doubt) / (orders + prior)
             slot = nominate(scratch, item, supported * each)

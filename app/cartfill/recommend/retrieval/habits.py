@@ -58,8 +58,6 @@ def retrieve_habits(
         found[count], count = item, count + (sums[slot, habit("merit")] == 0)
         sums[slot, habit("merit")] += 0.3 * shoppers.peer_shares[entry] + 1e-20
         sums[slot, habit("peers")] = shoppers.peer_shares[entry]
-    for item in cart:
-        sums[slots[item], habit("in_cart")] = 0
     return found[:count]
 
 

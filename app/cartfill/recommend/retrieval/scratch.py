@@ -25,7 +25,7 @@ class Scratch(NamedTuple):
     slots: np.ndarray
     """Each item's row of `sums` and of `habits`."""
     items: np.ndarray
-    """The item in each slot."""
+    """The item in each slot, up to the last. It alone is never cleared."""
     last_slot: np.ndarray
     """One number."""
     sums: np.ndarray
@@ -99,10 +99,10 @@ def accumulate(_: Any, sums: Any, slot: Any, added: Any, floors: Any) -> Any:
 
 
 @borrowing
-def clear(scratch: Scratch, nominated: int, has_habits: bool) -> None:
-    for slot in range(1, scratch.last_slot[0] + 1):
+def clear(scratch: Scratch) -> None:
+    used = scratch.last_slot[0] + 1
+    for slot in range(1, used):
         scratch.slots[scratch.items[slot]] = 0
-    scratch.sums[: nominated + 1] = 0
-    if has_habits:
-        scratch.habits[: scratch.last_slot[0] + 1] = 0
+    scratch.sums[:used] = 0
+    scratch.habits[:used] = 0
     scratch.last_slot[0] = 0
