@@ -20,15 +20,9 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def peak_gb() -> float:
-    """This process's peak, plus its largest child's. Linux counts in kilobytes."""
-    return (
-        sum(
-            resource.getrusage(who).ru_maxrss
-            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
-        / 1e6
-    )
+def peak_gb(who: int = resource.RUSAGE_SELF) -> float:
+    """Linux counts in kilobytes, and starts each child, however small, at its parent's peak."""
+    return resource.getrusage(who).ru_maxrss / 1e6
 
 
 def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,6 +1,7 @@
 """A million nodes and ten million edges, beside a tenth of that."""
 
 from pathlib import Path
+from resource import RUSAGE_CHILDREN
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -37,7 +38,8 @@ def write_edges(path: Path) -> None:
 def embed(path: Path) -> tuple[float, float]:
     from cartfill_training import Embedding
 
-    return timed(lambda: Embedding.fit(path).save(path.with_suffix(".npz")))[0], peak_gb()
+    seconds, _ = timed(lambda: Embedding.fit(path).save(path.with_suffix(".npz")))
+    return seconds, peak_gb() + peak_gb(RUSAGE_CHILDREN)
 
 
 if __name__ == "__main__":
