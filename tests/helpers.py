@@ -160,6 +160,12 @@ def format_1_store(folder):
     return folder
 
 
+def format_2_store(folder):
+    """A store as the second release wrote it, with shoppers hashed by SECRET and a connected shop."""
+    shutil.unpack_archive(FIXTURES / "store-format-2.zip", folder)
+    return folder
+
+
 def scored(store, cart):
     """Each candidate's score and features by name, for a cart of ids with no gap."""
     snapshot = LiveSnapshot(Store(store), Settings()).snapshot

@@ -1,6 +1,6 @@
 """A released model keeps its features, its scores and its replies.
 
-`golden-format-1.json.gz` holds what the first release gave for the store of format 1.
+Each `golden-format-N.json.gz` holds what a release gave for its own `store-format-N.zip`.
 """
 
 import gzip
@@ -10,10 +10,12 @@ import pytest
 
 from cartfill import Recommender
 from cartfill.settings import Settings
-from helpers import FIXTURES, format_1_store, patch, scored
+from helpers import FIXTURES, format_1_store, format_2_store, patch, scored
 
-GOLDEN = json.loads(gzip.decompress((FIXTURES / "golden-format-1.json.gz").read_bytes()))
-# It gave reasons that were not true, and bundles of items that replace each other.
+GOLDEN, SECOND = (
+    json.loads(gzip.decompress((FIXTURES / f"golden-format-{it}.json.gz").read_bytes())) for it in (1, 2)
+)
+# The first release gave reasons that were not true, and bundles of items that replace each other.
 CORRECTED = {"evidence", "because", "because_name", "bundles"}
 
 
@@ -24,16 +26,16 @@ def store(tmp_path_factory):
     return folder
 
 
-def assert_holds(found, wanted, place="reply"):
+def assert_holds(found, wanted, place="reply", corrected=()):
     """Later releases may add fields. Processors differ in a float's last digits."""
     if isinstance(wanted, dict):
-        for key in wanted.keys() - CORRECTED:
-            assert_holds(found[key], wanted[key], f"{place}.{key}")
+        for key in wanted.keys() - corrected:
+            assert_holds(found[key], wanted[key], f"{place}.{key}", corrected)
         assert bool(found.get("bundles")) == bool(wanted.get("bundles")), place
     elif isinstance(wanted, list):
         assert len(found) == len(wanted), place
         for at, value in enumerate(wanted):
-            assert_holds(found[at], value, f"{place}.{at}")
+            assert_holds(found[at], value, f"{place}.{at}", corrected)
     elif isinstance(wanted, float):
         assert found == pytest.approx(wanted, rel=1e-4, abs=2e-6), place
     else:
@@ -52,4 +54,12 @@ def test_features_and_scores(store, case):
 def test_whole_replies(store, name):
     recommender = Recommender(store, Settings(**GOLDEN["settings"][name]))
     for case in GOLDEN["replies"][name]:
+        reply = recommender.recommend(**case["request"])
+        assert_holds(reply, case["reply"], str(case["request"]), CORRECTED)
+
+
+@pytest.mark.parametrize("name", SECOND["settings"])
+def test_evidence_bundles_picks_promotions_and_shoppers(tmp_path, name):
+    recommender = Recommender(format_2_store(tmp_path), Settings(**SECOND["settings"][name]))
+    for case in SECOND["replies"][name]:
         assert_holds(recommender.recommend(**case["request"]), case["reply"], str(case["request"]))
