@@ -18,9 +18,9 @@ import numpy as np
 
 from cartfill.domain.catalog import DerivedItem, Item
 from cartfill.domain.money import Currency
+from cartfill.kernels.retrieval.cart_encoder import encode_cart
 from cartfill.model.arrays import CartEncoder, Trees, gather
 from cartfill.recommend.retrieval.ann import AnnSearch
-from cartfill.recommend.retrieval.cart_encoder import encode_cart
 from cartfill.recommend.retrieval.quotas import Window
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings

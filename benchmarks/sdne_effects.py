@@ -8,9 +8,9 @@ import scipy.sparse as sp
 
 from cartfill.settings.training import SdneSettings
 from cartfill_training.graph.edges import read_edges
+from cartfill_training.graph_embedding.readout import decoder_states, factor_rebuilt_graph
 from cartfill_training.sdne.encoder import training_inputs, with_own_ids
 from cartfill_training.sdne.fitting import fit_sdne
-from cartfill_training.sdne.readout import decoder_states, factor_rebuilt_graph
 from common import row
 from graph_scores import hide_edges, mean_average_precision
 

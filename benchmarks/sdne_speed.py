@@ -7,9 +7,9 @@ import numpy as np
 
 from cartfill.settings.training import SdneSettings
 from cartfill_training.graph.edges import read_edges
+from cartfill_training.graph_embedding.readout import decoder_states, factor_rebuilt_graph
 from cartfill_training.sdne.encoder import training_inputs, with_own_ids
 from cartfill_training.sdne.fitting import Trainer
-from cartfill_training.sdne.readout import decoder_states, factor_rebuilt_graph
 from common import random_graph, row, timed
 from graph_scores import mean_average_precision
 

@@ -17,7 +17,7 @@ from fastapi.testclient import TestClient
 
 from cartfill.api.app import create_app
 from cartfill.domain.catalog import ItemUpdate
-from cartfill.recommend.features import FEATURES
+from cartfill.kernels.features.names import FEATURES
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.query import make_query
 from cartfill.recommend.schemas import CartRequest

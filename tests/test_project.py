@@ -27,7 +27,7 @@ def test_serving_loads_no_training_library():
 
 
 def test_the_torch_process_loads_neither_faiss_nor_lightgbm():
-    code = "import sys, cartfill_training.sdne.worker; print(*sys.modules)"
+    code = "import sys, cartfill_training.torch_process.worker; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "torch" in loaded
     assert not {"faiss", "lightgbm"} & set(loaded)

@@ -3,22 +3,23 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import pytest
+
 import cartfill
 import helpers
-from cartfill.recommend.features import FEATURES
-from cartfill.recommend.retrieval import SUMS
-from cartfill.recommend.retrieval.habits import HABITS
+from cartfill.kernels.features.names import GUEST_FEATURES, feature
 
 CALLER = """
-from cartfill.compiled import compiled
-from cartfill.recommend.called import weight
+from cartfill.kernels.compiling import compiled
+from cartfill.kernels.called import weight
 
 @compiled
 def score():
     return weight()
 """
-CALLED = "from cartfill.compiled import inner\n\n@inner\ndef weight():\n    return {}\n"
-ASK = "from cartfill.recommend.caller import score; print(score(), len(score.stats.cache_hits))"
+CALLED = "from cartfill.kernels.compiling import inner\n\n@inner\ndef weight():\n    return {}\n"
+ASK = "from cartfill.kernels.caller import score; print(score(), len(score.stats.cache_hits))"
 SERVE = """
 import sys
 from pathlib import Path
@@ -51,17 +52,24 @@ def test_no_shopper_waits_for_a_kernel_once_a_model_is_loaded(store):
 
 def test_the_cache_serves_a_kernel_until_one_that_it_calls_changes(tmp_path):
     source, skipped = Path(cartfill.__file__).parent, shutil.ignore_patterns("__pycache__")
-    folder = shutil.copytree(source, tmp_path / "cartfill", ignore=skipped) / "recommend"
+    folder = shutil.copytree(source, tmp_path / "cartfill", ignore=skipped) / "kernels"
     (folder / "caller.py").write_text(CALLER)
 
     def score_and_hits(weight):
         (folder / "called.py").write_text(CALLED.format(weight))
         return subprocess.check_output([sys.executable, "-Bc", ASK], cwd=tmp_path).split()
 
-    assert list(map(score_and_hits, (1, 1, 2))) == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+    assert score_and_hits(1) == [b"1", b"0"]
+    (folder.parent / "recommend" / "selection" / "picks.py").write_text("")
+    assert list(map(score_and_hits, (1, 2))) == [[b"1", b"1"], [b"2", b"0"]]
 
 
-def test_only_what_is_written_as_a_feature_is_one():
-    assert {"orders_count", "own_share"} <= set(FEATURES)
-    assert ("knn_count" in SUMS, "merit" in HABITS) == (True, True)
-    assert not {"knn_count", "merit"} & set(FEATURES)
+def test_every_listed_feature_is_computed(trained_store):
+    carts = (["hand-grinder"], ["hand-grinder", "whetstone"])
+    candidates = [it for cart in carts for it in helpers.scored(trained_store, cart).values()]
+    assert [name for name in GUEST_FEATURES if not any(it[name] for it in candidates)] == []
+
+
+def test_a_kernel_cannot_name_a_feature_that_is_not_listed():
+    with pytest.raises(Exception, match="'knn_count' is not among the listed names"):
+        numba.njit(lambda: feature("knn_count"))()

@@ -14,29 +14,29 @@ import scipy.sparse as sp
 from cartfill import Recommender
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
-from cartfill.model.arrays import FACT_COUNT, LEAVES, CartEncoder, Trees, gather
+from cartfill.kernels.ranking.trees import forest_sums
+from cartfill.kernels.retrieval.cart_encoder import encode_cart
+from cartfill.model.arrays import LEAVES, STATISTICS_COUNT, CartEncoder, Trees, gather
 from cartfill.recommend.answer import answer
-from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE
-from cartfill.recommend.ranking.trees import forest_sums
+from cartfill.recommend.inventory.eligible import ANY_PRICE, NO_PRICE
 from cartfill.recommend.retrieval.ann import AnnSearch
-from cartfill.recommend.retrieval.cart_encoder import encode_cart
 from cartfill.recommend.retrieval.quotas import Window
 from cartfill.recommend.schemas import CartRequest
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 from cartfill_training import fitting
 from cartfill_training.fitting import all_on_offer
+from cartfill_training.item_vectors.fitting import fold_in_maps
 from cartfill_training.jobs.pipeline import update
 from cartfill_training.ranker import learning as ranker
 from cartfill_training.ranker.trees import tree_arrays
 from cartfill_training.retrieval.ann_index import build_index
-from cartfill_training.sdne.item_vectors import fold_in_maps
 from helpers import ids, interactions_of, quick
 
 GROUPS, GROUP_SIZE = 40, 6
 TORCH_ENCODER = """
 import sys, numpy as np, scipy.sparse as sp, torch
-from cartfill_training.sdne.cart_encoder import CartNetwork
+from cartfill_training.item_vectors.cart_encoder import CartNetwork
 
 torch.manual_seed(0)
 sdne = torch.randn(30, 8).numpy()
@@ -196,7 +196,7 @@ def test_the_compiled_cart_encoder_agrees_with_torch(tmp_path):
         CartEncoder,
         found
         | fold_in_maps(
-            found, sp.csr_array(np.tri(30, 5, dtype=np.float32)), np.ones((30, FACT_COUNT))
+            found, sp.csr_array(np.tri(30, 5, dtype=np.float32)), np.ones((30, STATISTICS_COUNT))
         ),
     )
     for cart, expected in zip(found["carts"], found["queries"], strict=True):

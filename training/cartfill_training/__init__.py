@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cartfill_training.graph_embedding.embedding import Embedding
     from cartfill_training.jobs.pipeline import train
-    from cartfill_training.sdne.embedding import Embedding
 
 __all__ = ["Embedding", "train"]
 
 _HOMES = {
-    "Embedding": "cartfill_training.sdne.embedding",
+    "Embedding": "cartfill_training.graph_embedding.embedding",
     "train": "cartfill_training.jobs.pipeline",
 }
 

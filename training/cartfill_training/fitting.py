@@ -14,17 +14,18 @@ import scipy.sparse as sp
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
+from cartfill.kernels.features.names import FEATURES
 from cartfill.model.arrays import FOR_SHOPPERS, SALES_RANK, Calibration, Trees
 from cartfill.model.constants import FOR_NEW_MODELS
 from cartfill.model.folder import Manifest, Model
-from cartfill.recommend.eligible import NO_PRICE
-from cartfill.recommend.features import FEATURES
+from cartfill.recommend.inventory.eligible import NO_PRICE
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill_training.graph.matrices import sum_to_one
 from cartfill_training.graph.pairs import build_graph
 from cartfill_training.graph.walks import walk_pairs
 from cartfill_training.interactions import Interactions
+from cartfill_training.item_vectors.fitting import embedding, extend_embeddings
 from cartfill_training.progress import log, stage
 from cartfill_training.ranker.learning import Ranker, learn_ranker
 from cartfill_training.retrieval.ann_index import build_index
@@ -32,9 +33,8 @@ from cartfill_training.retrieval.counts import count_tables
 from cartfill_training.retrieval.ease import ease_tables
 from cartfill_training.retrieval.shoppers import shopper_tables
 from cartfill_training.retrieval.tfidf import name_tables
-from cartfill_training.sdne.item_vectors import embedding, extend_embeddings
-from cartfill_training.sdne.process import Arrays
 from cartfill_training.threads import usable_cores, wait_passively
+from cartfill_training.torch_process.process import Arrays
 
 # Past this, two embeddings at once would take too much memory.
 _MOST_ITEMS_ASIDE = 200_000
@@ -207,12 +207,14 @@ def _assemble(
     line_prices = prices[history.items[-1_000_000:]]
     line_prices = line_prices[line_prices > 0]
     median = currency.text(int(np.median(line_prices))) if len(line_prices) else None
-    facts = {
+    statistics = {
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "median_line_price": median,
         "data": history.summary(),
     }
-    return Model(manifest.model_copy(update=facts), history.item_ids, arrays | index_arrays, index)
+    return Model(
+        manifest.model_copy(update=statistics), history.item_ids, arrays | index_arrays, index
+    )
 
 
 def _items_of(history: Interactions, catalog: Mapping[str, Item]) -> list[Item]:

@@ -13,7 +13,7 @@ from cartfill.api.watcher import Watcher
 from cartfill.console.app import console_app
 from cartfill.console.context import Console
 from cartfill.domain.catalog import LONGEST_ID, ItemId
-from cartfill.recommend.explain import Explained, explain, unmatched_in
+from cartfill.recommend.reply.explain import Explained, explain, unmatched_in
 from cartfill.recommend.schemas import CartRequest
 from cartfill.results.experiments import results_of
 from cartfill.settings import Settings

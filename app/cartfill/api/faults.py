@@ -22,7 +22,7 @@ def fault_reply(status: int, detail: str, field: str | None = None) -> Response:
     return Response(body, status, media_type="application/json")
 
 
-KINDS = (ValidationError, RequestValidationError, HTTPException, ClientDisconnect, CartfillError)
+HANDLED = (ValidationError, RequestValidationError, HTTPException, ClientDisconnect, CartfillError)
 
 
 async def handle_fault(_: Request, error: Exception) -> Response:
@@ -42,5 +42,5 @@ async def handle_fault(_: Request, error: Exception) -> Response:
 
 
 def handle_faults(app: FastAPI) -> None:
-    for kind in KINDS:
+    for kind in HANDLED:
         app.add_exception_handler(kind, handle_fault)

@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cartfill.api.faults import KINDS, handle_fault
+from cartfill.api.faults import HANDLED, handle_fault
 
 
 class Shortcut:
@@ -22,6 +22,6 @@ class Shortcut:
         scope["route"], request = self._route, Request(scope, receive)
         try:
             response = await self._endpoint(request)
-        except KINDS as error:
+        except HANDLED as error:
             response = await handle_fault(request, error)
         return await response(scope, receive, send)

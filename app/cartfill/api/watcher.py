@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from cartfill.api import metrics
 from cartfill.errors import CartfillError
-from cartfill.recommend.explain import unmatched_in
 from cartfill.recommend.live import LiveSnapshot
+from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.results.recorder import Recorder
 from cartfill.settings import Settings
 from cartfill.store.models import Store

@@ -23,10 +23,14 @@ def embed(
     """Embed any weighted graph with SDNE."""
     settings = load_settings(config)
     check_writable(out, picture)
-    from cartfill_training.sdne.embedding import Embedding
+    from cartfill_training.graph_embedding.embedding import Embedding
 
     if picture:
-        from cartfill_training.sdne.picture import check_picture_path, draw_map, read_labels
+        from cartfill_training.graph_embedding.picture import (
+            check_picture_path,
+            draw_map,
+            read_labels,
+        )
 
         check_picture_path(picture)
     embedding = Embedding.fit(edges, settings)

@@ -69,7 +69,7 @@ def draw(
     check_writable(picture)
     from cartfill.domain.catalog import Item
     from cartfill.store.models import Store
-    from cartfill_training.sdne.picture import draw_map
+    from cartfill_training.graph_embedding.picture import draw_map
 
     source = Store.of(settings)
     model = source.load(source.current().version)

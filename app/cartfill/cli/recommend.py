@@ -10,7 +10,7 @@ from cartfill.cli.printing import print_json, print_table, printable
 from cartfill.settings import load_settings
 
 if TYPE_CHECKING:
-    from cartfill.recommend.schemas import Reply, Suggestion
+    from cartfill.recommend.schemas import Reply, SuggestedItem
 
 _PICKS = 5
 
@@ -33,9 +33,9 @@ def recommend(
 ) -> None:
     """Suggest items and bundles for a cart."""
     settings = load_settings(config, store=store)
-    from cartfill.recommend.explain import explain as explained
     from cartfill.recommend.live import LiveSnapshot
     from cartfill.recommend.recommender import request_of
+    from cartfill.recommend.reply.explain import explain as explained
     from cartfill.store.models import Store
 
     fields = given(gap=gap, threshold=threshold, promotion=promotion, max_overshoot=max_overshoot)
@@ -53,10 +53,10 @@ def recommend(
 
 
 def _print_reply(reply: "Reply") -> None:
-    def label(item: "Suggestion") -> str:
+    def label(item: "SuggestedItem") -> str:
         return f"{item.get('quantity', 1)} × {item['name'] or item['item_id']}"
 
-    def why(item: "Suggestion") -> str:
+    def why(item: "SuggestedItem") -> str:
         return ": ".join(filter(None, [item["evidence"], item["because_name"] or item["because"]]))
 
     lists: Any = reply

@@ -10,7 +10,7 @@ from cartfill.console.forms import fault_in, form_of, number_in, value_of
 from cartfill.console.guard import Form
 from cartfill.console.preview import preview
 from cartfill.errors import RequestError
-from cartfill.recommend.explain import unmatched_in
+from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.store.merchandising import SINGLE, ConflictError, checked_edit
 
 router = APIRouter()

@@ -55,14 +55,14 @@ class Guard:
     def log_in(self, request: Request, password: str, response: Response) -> None:
         """Wrong guesses are counted in the store, so that more workers allow no more of them."""
         with self._database.writing(create=True) as connection:
-            failures, last = activity.fact(connection, _GUESSES) or (0, 0)
+            failures, last = activity.state(connection, _GUESSES) or (0, 0)
             wait = min(2 ** min(failures - _FREE_GUESSES, 9), _LONGEST_WAIT) * (
                 failures >= _FREE_GUESSES
             )
             if 0 < (left := last + wait - time.time()) <= wait:
                 raise HTTPException(429, f"Too many wrong passwords. Wait {left + 1:.0f} seconds.")
             is_right = hmac.compare_digest(password.encode(), self._password)
-            activity.set_fact(
+            activity.set_state(
                 connection, _GUESSES, None if is_right else (failures + 1, time.time())
             )
         if not is_right:

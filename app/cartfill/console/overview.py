@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 from cartfill.console.context import Console, Visit
 from cartfill.console.models import nights
 from cartfill.platforms.sync import connection_of, last_sync
-from cartfill.recommend.explain import unmatched_in
+from cartfill.recommend.reply.explain import unmatched_in
 
 router = APIRouter()
 _OLD_MODEL_SECONDS, _OLD_SYNC_SECONDS = 3 * 86_400, 26 * 3600

@@ -4,8 +4,8 @@ from typing import Any
 
 from cartfill.console.context import Console
 from cartfill.recommend.answer import answer
-from cartfill.recommend.explain import unmatched_in
 from cartfill.recommend.recommender import request_of
+from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.store.merchandising import with_edits
 

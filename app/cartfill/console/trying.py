@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Response
 
 from cartfill.console.context import Visit
 from cartfill.errors import RequestError
-from cartfill.recommend.explain import explain
 from cartfill.recommend.recommender import request_of
+from cartfill.recommend.reply.explain import explain
 
 router = APIRouter()
 _FOUND = 8

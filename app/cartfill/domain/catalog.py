@@ -53,6 +53,10 @@ class Item(NamedTuple):
         return (self.category, *self.other_categories) if self.category else self.other_categories
 
 
+ANY_ITEM = Item("")
+"""It stands in where no field of an item is read."""
+
+
 class ItemUpdate(BaseModel):
     """What the shop states about an item. A field left out, or null, stays as it is."""
 

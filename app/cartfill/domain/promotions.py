@@ -122,6 +122,11 @@ class Promotion(_Scoped, Dated):
         """Whether any item counts for other than its price."""
         return any(self.scopes) or bool(self.discounts and self.counts == "discounted")
 
+    @cached_property
+    def reads_items(self) -> bool:
+        """Whether it treats any two items differently."""
+        return any(self.scopes) or bool(self.discounts)
+
     def pays(self, item: Item, price: int) -> int:
         """A unit's price after the first discount that covers it, rounded half up."""
         for discount in self.discounts:
@@ -135,7 +140,7 @@ class Promotion(_Scoped, Dated):
             return 0
         return self.pays(item, price) if self.counts == "discounted" else price
 
-    def standing(self, total: int, currency: Currency) -> tuple[Reward | None, Reward | None]:
+    def rewards_at(self, total: int, currency: Currency) -> tuple[Reward | None, Reward | None]:
         """The best reward that `total` has earned, and the next one."""
         if self.kind == "repeating":
             return self._repeating(total, currency)

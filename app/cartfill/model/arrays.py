@@ -26,7 +26,7 @@ import numpy as np
     RECENT_DEGREE,
     ID_RANK,
     SALES_RANK,
-) = range(FACT_COUNT := 16)
+) = range(STATISTICS_COUNT := 16)
 
 LEAVES = 32
 

@@ -13,7 +13,7 @@ from cartfill.platforms.shop_api import MALFORMED, Changes, Connection, Platform
 from cartfill.platforms.shopify.client import Shopify
 from cartfill.platforms.woocommerce.client import WooCommerce
 from cartfill.settings import Settings
-from cartfill.store.activity import read_fact, write_fact
+from cartfill.store.activity import read_state, write_state
 from cartfill.store.models import Store
 
 _CONNECTION, _LAST_SYNC = "connection", "last_sync"
@@ -25,13 +25,13 @@ Progress = Callable[[str, int, int | None], object]
 
 
 def connection_of(store: Store) -> Connection | None:
-    found = read_fact(store.activity, _CONNECTION)
+    found = read_state(store.activity, _CONNECTION)
     return found and Connection(**found)
 
 
 def last_sync(store: Store) -> dict[str, Any]:
     """When one last went well, as `at`, and the `fault` of any since."""
-    return read_fact(store.activity, _LAST_SYNC) or {}
+    return read_state(store.activity, _LAST_SYNC) or {}
 
 
 def connect(
@@ -62,8 +62,8 @@ def connect(
     with _opened(connection) as shop:
         notes = shop.check()
         for stream in () if is_same else shop.streams:
-            write_fact(store.activity, f"sync {stream}", None)
-        write_fact(store.activity, _CONNECTION, connection.model_dump())
+            write_state(store.activity, f"sync {stream}", None)
+        write_state(store.activity, _CONNECTION, connection.model_dump())
         return notes + _register(shop)
 
 
@@ -82,9 +82,9 @@ def sync(
                 log.warning("%s", note)
     except CartfillError as error:
         with suppress(CartfillError):
-            write_fact(store.activity, _LAST_SYNC, last_sync(store) | {"fault": str(error)})
+            write_state(store.activity, _LAST_SYNC, last_sync(store) | {"fault": str(error)})
         raise
-    write_fact(store.activity, _LAST_SYNC, {"at": time.time()})
+    write_state(store.activity, _LAST_SYNC, {"at": time.time()})
 
 
 def read_product_again(store: Store, connection: Connection, product_id: str) -> None:
@@ -108,7 +108,7 @@ def _pull(
     progress: Progress | None,
 ) -> None:
     name = f"sync {stream}"
-    state = read_fact(store.activity, name) or {"since": None}
+    state = read_state(store.activity, name) or {"since": None}
     if "cursor" not in state:
         if stream in ("products", "customers") and is_thorough:
             state["since"] = None
@@ -125,10 +125,10 @@ def _pull(
             progress(stream, count, page.total)
         if not page.next_cursor:
             break
-        write_fact(store.activity, name, state)
+        write_state(store.activity, name, state)
     if stream == "products" and not state["since"] and state["count"]:
         store.catalog.withdraw_unseen(state["started"])
-    write_fact(store.activity, name, {"since": state["started"] - _OVERLAP_SECONDS})
+    write_state(store.activity, name, {"since": state["started"] - _OVERLAP_SECONDS})
 
 
 def _register(shop: ShopApi) -> list[str]:

@@ -1,16 +1,19 @@
 """From a request to its reply: the query, then retrieval, features, ranking and selection."""
 
 import os
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
-from cartfill.recommend.history import NO_HISTORY
+from cartfill.recommend.context.history import NO_HISTORY
+from cartfill.recommend.kinds import KINDS
 from cartfill.recommend.query import Query, make_query
+from cartfill.recommend.reply.writer import Writer
+from cartfill.recommend.retrieval.scorer import NO_ROWS
 from cartfill.recommend.schemas import CartRequest, Note, Reply
-from cartfill.recommend.scorer import NO_ROWS
-from cartfill.recommend.selection.lists import Selection
+from cartfill.recommend.selection.candidates import Candidates
 from cartfill.recommend.selection.picks import Picks
+from cartfill.recommend.selection.suggestion import Suggestion
 from cartfill.recommend.snapshot import Snapshot
-from cartfill.recommend.suggestions import SuggestionWriter
 
 _NOTES = {
     "fewer_items": "No more eligible items fit.",
@@ -37,7 +40,7 @@ def answer_holdout(
     reply = answer_query(snapshot, query, request_id)
     reply["notes"] = [note for note in reply["notes"] if note["code"] != "no_known_items"]
     if sees != "bestsellers":
-        reply.update({"items": [], "bundles": [], "top_ups": [], "partial": []})
+        cast(Any, reply).update({name: [] for name in KINDS if name in reply})
         reply["notes"] = [Note(code="holdout", message=_NOTES["holdout"])] * (sees == "nothing")
         if request.top_picks:
             reply["picks"] = []
@@ -45,47 +48,34 @@ def answer_holdout(
 
 
 def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None) -> Reply:
-    request = query.request
-    scored = query.score(query.windows, [*query.pins, *query.nominated])
-    selection, target, lines = Selection(snapshot, query, scored), query.target, query.lines
-    items = selection.items()
-    bundles, top_ups = (selection.bundles(), selection.top_ups()) if target.gap else ([], [])
-    is_stuck = bool(target.gap) and not (items or bundles or top_ups)
-    picks = None
-    if request.top_picks and selection.calibration.usual_chance.item():
-        picks = Picks(snapshot, query, selection)
-        picks.add_singles("items", items)
-        picks.add_bundles(bundles)
-        picks.add_top_ups(top_ups)
-    partial = (
-        selection.partial() if target.gap and (is_stuck if picks is None else not picks) else []
-    )
-    if picks is not None and partial:
-        picks.add_singles("partial", partial)
+    request, target, lines = query.request, query.target, query.lines
+    candidates = Candidates(snapshot, query)
+    is_calibrated = bool(candidates.calibration.usual_chance.item())
+    picks = Picks(candidates) if request.top_picks and is_calibrated else None
+    found = _suggestions(candidates, picks)
+    closing = (each for name, each in found.items() if not KINDS[name].is_last_resort)
+    is_stuck = bool(target.gap) and not any(closing)
 
-    rows = [row for row, _ in items + partial] + [row for each in bundles for row, _ in each.units]
-    writer, text = SuggestionWriter(snapshot, query, rows), snapshot.currency.text
+    writer = Writer(snapshot, query, chain.from_iterable(found.values()))
+    text = writer.text
     holds = {
-        "fewer_items": len(items) < request.top_n,
+        "fewer_items": len(found["items"]) < request.top_n,
         "nothing_closes": is_stuck,
         "no_known_items": not len(query.cart),
-        "promotion_inactive": target.standing and not target.promotion,
+        "promotion_inactive": target.progress and not target.promotion,
         "sample_shop": snapshot.model.manifest.is_sample,
         "not_calibrated": request.top_picks and picks is None,
         query.guest_note: query.guest_note,
     }
-    reply: Reply = {
+    reply: Any = {
         "request_id": request_id or os.urandom(8).hex(),
         "model_version": snapshot.model.manifest.version,
-        "currency": snapshot.currency.code,
+        "currency": target.currency.code,
         "subtotal": None if target.subtotal is None else text(target.subtotal),
         "gap": None if target.gap is None else text(target.gap),
-        "max_overshoot": text(target.room) if target.gap else None,
-        "promotion": target.standing,
-        "items": writer.singles(items),
-        "bundles": [writer.bundle(each) for each in bundles],
-        "top_ups": [writer.top_up(top_up) for top_up in top_ups],
-        "partial": writer.singles(partial),
+        "max_overshoot": text(target.max_overshoot) if target.gap else None,
+        "promotion": target.progress,
+        **{name: [KINDS[name].write(writer, it) for it in each] for name, each in found.items()},
         "unknown_items": list(dict.fromkeys(line.item.item_id for line in lines if line.row < 0)),
         "notes": [Note(code=code, message=_NOTES[code]) for code in holds if code and holds[code]],
     }
@@ -94,6 +84,20 @@ def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None
     if request.top_picks:
         reply["picks"] = picks.best() if picks else []
     return reply
+
+
+def _suggestions(candidates: Candidates, picks: Picks | None) -> dict[str, list[Suggestion]]:
+    found: dict[str, list[Suggestion]] = {}
+    for name, kind in KINDS.items():
+        if kind.asked_by and not getattr(candidates.request, kind.asked_by):
+            continue
+        is_needed = candidates.gap or not kind.needs_gap
+        if is_needed and kind.is_last_resort:
+            is_needed = not (any(found.values()) if picks is None else picks)
+        found[name] = kind.find(candidates) if is_needed else []
+        if picks is not None:
+            picks.consider(found[name])
+    return found
 
 
 def _hide_margins(reply: Any) -> None:

@@ -6,22 +6,22 @@ from math import prod
 
 import numpy as np
 
-from cartfill.domain.catalog import Item
-from cartfill.recommend.history import History
-from cartfill.recommend.retrieval import quotas
-from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.scorer import NO_ROWS, Scored, Scorer
-from cartfill.recommend.selection.merchandising import CartRule
-from cartfill.recommend.selection.spend_target import (
+from cartfill.domain.catalog import ANY_ITEM, Item
+from cartfill.kernels.history import History
+from cartfill.recommend.context.spend_target import (
     Line,
     SpendTarget,
     find_spend_target,
     minor_units,
 )
+from cartfill.recommend.inventory.merchandising import CartRule
+from cartfill.recommend.inventory.prices import PriceList
+from cartfill.recommend.retrieval import quotas
+from cartfill.recommend.retrieval.scorer import NO_ROWS, Scored, Scorer
+from cartfill.recommend.schemas import CartRequest
 from cartfill.recommend.snapshot import Snapshot
 
 _LINES_SCORED = 50
-_UNREAD = Item("")
 
 
 @dataclass(slots=True)
@@ -32,7 +32,7 @@ class Query:
     lines: list[Line]
     target: SpendTarget
     scorer: Scorer
-    """Its prices are what each item counts for towards the target."""
+    prices: PriceList
     cart_rows: np.ndarray
     cart: np.ndarray
     """The trained items that stand for `cart_rows`."""
@@ -87,10 +87,10 @@ def make_query(snapshot: Snapshot, request: CartRequest, history: History | None
     if (variants := snapshot.diversity.variants_of(known)) or len(excluded):
         barred = np.concatenate([barred, np.array(variants, np.int64), excluded])
 
-    gap, room = target.window()
+    gap, max_overshoot = target.window()
     if gap:
         windows = [
-            quotas.fillers(gap, room, request.top_n),
+            quotas.fillers(gap, max_overshoot, request.top_n),
             quotas.bundle_parts(gap, request.top_n),
             quotas.dear_bundle_parts(gap, request.max_bundle_size),
         ]
@@ -98,7 +98,18 @@ def make_query(snapshot: Snapshot, request: CartRequest, history: History | None
         windows = [quotas.companions(request.top_n)]
     shopper = (history, None) if history else snapshot.shoppers.history(request, index)
     query = Query(
-        request, lines, target, scorer, cart_rows, cart, excluded, barred, windows, rules, *shopper
+        request,
+        lines,
+        target,
+        scorer,
+        PriceList(index, scorer.eligible),
+        cart_rows,
+        cart,
+        excluded,
+        barred,
+        windows,
+        rules,
+        *shopper,
     )
     if rules:
         query.pins = _leaders(query, "pin", windows[0].low, windows[0].high)
@@ -108,17 +119,20 @@ def make_query(snapshot: Snapshot, request: CartRequest, history: History | None
 
 
 def _leaders(query: Query, action: str, low: int, high: int) -> list[int]:
-    prices, is_eligible, *_ = query.scorer.eligible.arrays
+    is_eligible = query.scorer.eligible.arrays.is_eligible
     found = []
     for rule in query.rules:
         if rule.rule.action == action:
-            fits = (low <= prices[rule.rows]) & (prices[rule.rows] <= high) & is_eligible[rule.rows]
+            prices = query.prices.counted(rule.rows)
+            fits = (low <= prices) & (prices <= high) & is_eligible[rule.rows]
             found += rule.leaders(fits & ~np.isin(rule.rows, query.barred))
     return list(dict.fromkeys(found))
 
 
 def _read_cart(request: CartRequest, snapshot: Snapshot) -> list[Line]:
-    index, is_scoped, lines = snapshot.catalog_index, bool(request.promotion), []
+    index, lines = snapshot.catalog_index, []
+    promotion = snapshot.promotions.get(request.promotion or "")
+    is_scoped = bool(promotion and promotion.reads_items)
     row_of, price_of = index.row, index.prices.item
     for place, line in enumerate(request.cart):
         row, total = row_of(line.item_id, line.variant_id), None
@@ -130,6 +144,6 @@ def _read_cart(request: CartRequest, snapshot: Snapshot) -> list[Line]:
         else:
             price = price_of(row) if row >= 0 else -1
         # Unpacking an item takes time, and only a promotion's scope needs it.
-        item = Item(line.item_id) if row < 0 else index.items[row] if is_scoped else _UNREAD
+        item = Item(line.item_id) if row < 0 else index.items[row] if is_scoped else ANY_ITEM
         lines.append(Line._make((item, row, line.quantity, price, total)))
     return lines

@@ -82,7 +82,7 @@ Evidence = Literal["bought_together", "inferred", "similar", "popular", "pinned"
 ListName = Literal["items", "bundles", "top_ups", "partial"]
 
 
-class Suggestion(TypedDict):
+class SuggestedItem(TypedDict):
     item_id: str
     name: str | None
     price: str | None
@@ -104,7 +104,7 @@ class Suggestion(TypedDict):
 
 
 class Bundle(TypedDict):
-    items: list[Suggestion]
+    items: list[SuggestedItem]
     total: str
     overshoot: str
     score: float
@@ -147,10 +147,10 @@ class Reply(TypedDict):
     gap: str | None
     max_overshoot: str | None
     promotion: PromotionReply | None
-    items: list[Suggestion]
+    items: list[SuggestedItem]
     bundles: list[Bundle]
-    top_ups: list[Suggestion]
-    partial: list[Suggestion]
+    top_ups: list[SuggestedItem]
+    partial: list[SuggestedItem]
     unknown_items: list[str]
     notes: list[Note]
     picks: NotRequired[list[Pick]]

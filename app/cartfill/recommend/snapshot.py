@@ -11,12 +11,12 @@ from cartfill.domain.money import Currency
 from cartfill.domain.promotions import check_promotions
 from cartfill.model.arrays import frozen
 from cartfill.model.folder import Model
-from cartfill.recommend.catalog_index import CatalogIndex
-from cartfill.recommend.eligible import EligibleItems
-from cartfill.recommend.scorer import PreparedModel, Scorer
-from cartfill.recommend.selection.diversity import DiversityRules
-from cartfill.recommend.selection.merchandising import RuleBook, counted_prices, relative_margins
-from cartfill.recommend.shoppers import KnownShoppers
+from cartfill.recommend.context.shoppers import KnownShoppers
+from cartfill.recommend.inventory.catalog_index import CatalogIndex
+from cartfill.recommend.inventory.diversity import DiversityRules
+from cartfill.recommend.inventory.eligible import EligibleItems
+from cartfill.recommend.inventory.merchandising import RuleBook, counted_prices, relative_margins
+from cartfill.recommend.retrieval.scorer import PreparedModel, Scorer
 from cartfill.settings import Settings
 
 

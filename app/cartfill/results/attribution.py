@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cartfill.recommend.kinds import KINDS
 from cartfill.results.events import GAP_SIZES
 from cartfill.results.outcomes import is_sale
 from cartfill.settings import Settings
@@ -23,12 +24,6 @@ BREAKDOWNS = {
     "gap": "Size of gap",
 }
 _KEYS = (events.c.item_id, events.c.kind, events.c.reason, events.c.gap)
-_KINDS = {
-    "items": "Single items",
-    "bundles": "Bundles",
-    "top_ups": "Top-ups",
-    "partial": "Partial steps",
-}
 _ITEMS_LISTED = 200
 _KEPT_WITHIN = 7 * 86_400
 # The shop's clock and ours may differ, and an event may be sent as the page closes.
@@ -76,7 +71,7 @@ def read_attribution(
     named = catalog.find(item_id for item_id, _ in ranked("item"))
     titles: dict[str, Any] = {
         "item": lambda key: (named[key].name if key in named else None) or key,
-        "kind": _KINDS.get,
+        "kind": lambda key: KINDS[key].title,
         "reason": lambda key: (key or "none given").replace("_", " ").capitalize(),
         "gap": GAP_SIZES.__getitem__,
     }

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from cartfill.domain.catalog import ItemId
 from cartfill.domain.orders import VisitorId
 from cartfill.errors import RequestError
+from cartfill.recommend.kinds import items_in
 from cartfill.recommend.schemas import Evidence, ListName, Reply
 
 GAP_SIZES = (
@@ -57,14 +58,7 @@ class EventBatch(BaseModel):
 
 def reply_id(key: bytes, visitor_id: str, reply: Reply, usual_items: float) -> str:
     """It holds a checksum of each suggestion, so that nothing need be stored to verify an event."""
-    lists: Any = reply
-    marks = [
-        _mark(name, item["item_id"], item["evidence"])
-        for name in ("items", "top_ups", "partial")
-        for item in lists[name]
-    ]
-    for bundle in reply["bundles"]:
-        marks += [_mark("bundles", item["item_id"], item["evidence"]) for item in bundle["items"]]
+    marks = [_mark(name, item["item_id"], item["evidence"]) for name, item in items_in(reply)]
     del marks[_MOST_ENTRIES:]
     head = _HEAD.pack(int(time.time()), bisect_left(_GAP_BOUNDS, usual_items), _random.randbytes(5))
     body = head + struct.pack(f"<{len(marks)}I", *marks)

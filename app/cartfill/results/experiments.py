@@ -14,7 +14,7 @@ from cartfill.results.attribution import read_attribution
 from cartfill.results.outcomes import read_outcomes
 from cartfill.results.summary import summarise
 from cartfill.settings import Settings
-from cartfill.store.activity import events, experiments, orders, read_fact, visitors
+from cartfill.store.activity import events, experiments, orders, read_state, visitors
 from cartfill.store.database import NoDatabaseError
 from cartfill.store.models import Store
 
@@ -86,7 +86,7 @@ def _computed(store: Store, settings: Settings, row: Any, is_ended: bool) -> dic
     results: dict[str, Any] = {
         "summary": "No experiment has had a visitor yet, so the lift is unknown.",
         "currency": currency.code,
-        "simulated": bool(read_fact(store.activity, SIMULATED)),
+        "simulated": bool(read_state(store.activity, SIMULATED)),
         **dict.fromkeys(("experiment", "variants", "lift", "attribution")),
         "warnings": [],
     }

@@ -137,7 +137,7 @@ def _reward(
     discount = currency.rounded(Decimal(order.discount or 0))
     is_shipping = promotion.kind == "free_shipping"
     # Shipping goes by the total after discounts, while a saving is itself the discount.
-    earned, _ = promotion.standing(max(total - discount * is_shipping, 0), currency)
+    earned, _ = promotion.rewards_at(max(total - discount * is_shipping, 0), currency)
     if earned is None:
         return False, 0, False
     saving = 0 if is_shipping else max((earned.save or 0) - discount, 0)

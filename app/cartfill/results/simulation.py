@@ -9,6 +9,7 @@ import numpy as np
 from cartfill.domain.experiments import Experiment
 from cartfill.domain.orders import Order, OrderLine
 from cartfill.recommend.answer import answer
+from cartfill.recommend.kinds import picked_items
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.schemas import CartRequest
 from cartfill.results.events import Event, EventBatch, event_rows, reply_id
@@ -50,8 +51,8 @@ def simulate(store: Store, settings: Settings) -> Settings:
             reply: Any = answer(snapshot, CartRequest.model_validate(asked | {"top_picks": 3}))
             seen, is_taken = [], random.random() < _TAKEN
             for place, pick in enumerate(reply["picks"]):
-                entry, is_added = reply[pick["list"]][pick["index"]], is_taken and not place
-                for item in entry.get("items", [entry]):
+                is_added = is_taken and not place
+                for item in picked_items(reply, pick):
                     about = {
                         "list": pick["list"],
                         "item_id": item["item_id"],
@@ -80,5 +81,5 @@ def simulate(store: Store, settings: Settings) -> Settings:
         connection.execute(activity.experiments.insert(), design)
         connection.execute(activity.visitors.insert(), visitors)
         connection.execute(upsert(connection, activity.events).on_conflict_do_nothing(), events)
-        activity.set_fact(connection, SIMULATED, True)
+        activity.set_state(connection, SIMULATED, True)
     return settings.model_copy(update={"experiment": experiment})

@@ -25,7 +25,7 @@ def _key(name: str, kind: Any) -> sa.Column:
 
 
 formats = sa.Table("activity_formats", metadata, _key("format", sa.Integer))
-facts = sa.Table("facts", metadata, _key("name", sa.Text), sa.Column("value", sa.JSON))
+states = sa.Table("facts", metadata, _key("name", sa.Text), sa.Column("value", sa.JSON))
 
 orders = sa.Table(
     "order_log",
@@ -70,32 +70,32 @@ events = sa.Table(
     sa.UniqueConstraint("visitor", "digest"),
 )
 
-ACTIVITY = Schema("activity", FORMAT, formats, first_table=facts, is_busy=True)
+ACTIVITY = Schema("activity", FORMAT, formats, first_table=states, is_busy=True)
 
 
-def fact(connection: sa.Connection, name: str) -> Any:
-    return connection.scalar(sa.select(facts.c.value).filter_by(name=name))
+def state(connection: sa.Connection, name: str) -> Any:
+    return connection.scalar(sa.select(states.c.value).filter_by(name=name))
 
 
-def set_fact(connection: sa.Connection, name: str, value: Any) -> None:
-    insert = upsert(connection, facts).values(name=name, value=value)
+def set_state(connection: sa.Connection, name: str, value: Any) -> None:
+    insert = upsert(connection, states).values(name=name, value=value)
     connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": value}))
 
 
-def read_fact(database: Database, name: str) -> Any:
+def read_state(database: Database, name: str) -> Any:
     with suppress(NoDatabaseError), database.reading() as (connection, _):
-        return fact(connection, name)
+        return state(connection, name)
     return None
 
 
-def write_fact(database: Database, name: str, value: Any) -> None:
+def write_state(database: Database, name: str, value: Any) -> None:
     with database.writing(create=True) as connection:
-        set_fact(connection, name, value)
+        set_state(connection, name, value)
 
 
 def own_key(database: Database) -> bytes:
     """A random key that all of a store's servers share, to sign what they hand out."""
-    if not (key := read_fact(database, "own_key")):
+    if not (key := read_state(database, "own_key")):
         with database.writing(create=True) as connection:
-            set_fact(connection, "own_key", key := fact(connection, "own_key") or token_hex(32))
+            set_state(connection, "own_key", key := state(connection, "own_key") or token_hex(32))
     return bytes.fromhex(key)

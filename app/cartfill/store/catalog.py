@@ -234,7 +234,7 @@ class Catalog:
             return [Entry(*row).item() for row in rows]
         return []
 
-    def rehearsal(self) -> CatalogWriter:
+    def dry_run(self) -> CatalogWriter:
         """A writer whose changes go nowhere, to see what they would do."""
         with suppress(NoDatabaseError), self.database.reading() as transaction:
             return CatalogWriter(_entries(transaction, sa.true()), 0)

@@ -41,10 +41,10 @@ class Customers:
     def claim(self, connection: sa.Connection) -> None:
         """Tie the store to our secret, before anything is hashed with it."""
         if self.secret:
-            if (found := activity.fact(connection, SECRET)) is None and self._are_in_model():
+            if (found := activity.state(connection, SECRET)) is None and self._are_in_model():
                 raise CartfillError(LOST_ERASURES)
             if not found:
-                activity.set_fact(connection, SECRET, fingerprint(self.secret))
+                activity.set_state(connection, SECRET, fingerprint(self.secret))
             elif found != fingerprint(self.secret):
                 raise CartfillError(WRONG_SECRET)
 
@@ -92,7 +92,7 @@ class Customers:
             connection.execute(orders.update().values(customer=None))
             for table in (aliases, erasures):
                 connection.execute(table.delete())
-            activity.set_fact(connection, SECRET, "")
+            activity.set_state(connection, SECRET, "")
             return lost
 
 

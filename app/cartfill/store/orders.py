@@ -41,7 +41,7 @@ class OrderLog:
         return changed
 
     def position(self) -> int:
-        return activity.read_fact(self._database, _SEQUENCE) or 0
+        return activity.read_state(self._database, _SEQUENCE) or 0
 
     def read(self, *where: sa.ColumnElement[bool]) -> Iterator[LoggedOrder]:
         with suppress(NoDatabaseError), self._database.reading() as (connection, _):
@@ -55,7 +55,7 @@ class OrderLog:
             connection.execute(orders.delete().where(is_old))
 
     def _add(self, connection: sa.Connection, told: Sequence[Order]) -> int:
-        now, sequence = time.time(), activity.fact(connection, _SEQUENCE) or 0
+        now, sequence = time.time(), activity.state(connection, _SEQUENCE) or 0
         is_named = sa.and_(
             orders.c.source.in_({order.source or "" for order in told}),
             orders.c.order_id.in_({order.order_id for order in told}),
@@ -78,7 +78,7 @@ class OrderLog:
                 index_elements=["source", "order_id"], set_=dict(insert.excluded)
             )
             connection.execute(replace, [state._asdict() for state in changed.values()])
-            activity.set_fact(connection, _SEQUENCE, sequence)
+            activity.set_state(connection, _SEQUENCE, sequence)
         return len(changed)
 
 

@@ -2,8 +2,8 @@ import numba
 import numpy as np
 import pytest
 
+from cartfill.kernels.ranking.cascade import add_trees
 from cartfill.model.arrays import Trees, gather
-from cartfill.recommend.ranking.cascade import add_trees
 from cartfill_training.ranker.trees import tree_arrays
 
 

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cartfill.compiled import hold
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
+from cartfill.kernels.bundles import Parts, Terms, best_bundles
+from cartfill.kernels.compiling import handle_of
+from cartfill.kernels.ranking.chain import PairTables
 from cartfill.model.arrays import frozen
 from cartfill.recommend.answer import answer
-from cartfill.recommend.ranking.chain import PairTables
 from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.selection.bundles import Parts, Terms, best_bundles
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.fitting import fit_model
 from helpers import everything_in, ids, interactions_of, quick
@@ -208,7 +208,7 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
     )
     pairs, parts = PairTables.of(model), Parts(prices, -free, free, free, free, free)
     weights, terms = np.eye(7, dtype=np.float32)[0], Terms(gap, 5, 4, 1, 0, 1, 20_000)
-    _, scores, _ = best_bundles(hold(pairs), frozen(weights), parts, rows, chances, terms)
+    _, scores, _ = best_bundles(handle_of(pairs), frozen(weights), parts, rows, chances, terms)
     possible = [
         prod(offers[at][1] for at in chosen)
         for size in (2, 3, 4)

@@ -13,7 +13,8 @@ from cartfill.settings import Settings
 from helpers import FIXTURES, format_1_store, format_2_store, patch, scored
 
 GOLDEN, SECOND = (
-    json.loads(gzip.decompress((FIXTURES / f"golden-format-{it}.json.gz").read_bytes())) for it in (1, 2)
+    json.loads(gzip.decompress((FIXTURES / f"golden-format-{it}.json.gz").read_bytes()))
+    for it in (1, 2)
 )
 # The first release gave reasons that were not true, and bundles of items that replace each other.
 CORRECTED = {"evidence", "because", "because_name", "bundles"}

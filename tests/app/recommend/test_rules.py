@@ -3,7 +3,7 @@
 import pytest
 
 from cartfill import CartfillError, Recommender
-from cartfill.recommend.packed import RowLookup
+from cartfill.recommend.inventory.packed import RowLookup
 from helpers import KEY, api, bearer, everything_in, ids, patch, quick, run
 
 CONSOLE_KEY = "the-key-of-the-console"

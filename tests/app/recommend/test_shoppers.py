@@ -13,7 +13,7 @@ from cartfill import CartfillError, Recommender
 from cartfill.domain.customers import customer_key
 from cartfill.domain.money import Currency
 from cartfill.domain.orders import Order
-from cartfill.recommend.history import HistoryLookup
+from cartfill.recommend.context.history import HistoryLookup
 from cartfill.store.models import Store
 from cartfill_training import train
 from cartfill_training.fitting import fit_model

@@ -2,11 +2,11 @@ import faiss
 import numpy as np
 import pytest
 
+from cartfill.kernels.topk import top_k
 from cartfill.model.folder import Model
-from cartfill.recommend.eligible import EligibleItems
+from cartfill.recommend.inventory.eligible import EligibleItems
 from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.quotas import Window
-from cartfill.recommend.topk import top_k
 from cartfill_training.retrieval.ann_index import build_index
 
 

@@ -24,7 +24,7 @@ from cartfill.cli import main
 owner, _, name = sys.argv.pop(1).rpartition(".")
 owner, act = pkgutil.resolve_name(owner), sys.argv.pop(1)
 original = getattr(owner, name)
-# The catalog is first written to a copy, as a rehearsal.
+# The catalog is first written to a copy, as a dry_run.
 spared = [1] if name == "import_items" else []
 def struck(*arguments, **options):
     if spared and spared.pop():

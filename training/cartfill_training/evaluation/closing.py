@@ -11,8 +11,8 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency, parse_amount
 from cartfill.errors import CartfillError
 from cartfill.recommend.answer import answer
+from cartfill.recommend.context.spend_target import minor_units
 from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.selection.spend_target import minor_units
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.evaluation.metrics import mean_of
 from cartfill_training.interactions import Interactions

@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from cartfill.kernels.bundles import Parts, Terms, best_bundles
+from cartfill.kernels.history import History
+from cartfill.kernels.retrieval.cart_encoder import encode_cart
+from cartfill.kernels.topk import top_k
 from cartfill.model.arrays import ORDERS, Calibration, frozen
 from cartfill.recommend.answer import answer_query
-from cartfill.recommend.history import NO_HISTORY, History
+from cartfill.recommend.context.history import NO_HISTORY
 from cartfill.recommend.query import make_query
-from cartfill.recommend.retrieval.cart_encoder import encode_cart
 from cartfill.recommend.schemas import CartRequest
-from cartfill.recommend.selection.bundles import Parts, Terms, best_bundles
 from cartfill.recommend.snapshot import Snapshot
-from cartfill.recommend.topk import top_k
 from cartfill_training.interactions import Interactions
 
 COMPANIONS, FILLERS = 10, 5
@@ -118,8 +119,8 @@ def method_of_scores(snapshot: Snapshot, score: Callable[[Question], np.ndarray]
     index, free = snapshot.catalog_index, np.full(snapshot.catalog_index.trained, -1, np.int32)
     prices, steps = snapshot.scorer.eligible.arrays.prices, snapshot.limits.bundle_steps
 
-    pairs, weights = snapshot.scorer.prepared.held_pairs, frozen(Calibration().chain_weights)
-    parts = Parts(prices, index.unit_caps, index.proxies, index.groups, free, free)
+    pairs, weights = snapshot.scorer.prepared.pairs_handle, frozen(Calibration().chain_weights)
+    parts = Parts(index.unit_caps, index.proxies, index.groups, free, free)
 
     def method(question: Question) -> Answer:
         scores = score(question).astype(np.float32)
@@ -139,8 +140,8 @@ def method_of_scores(snapshot: Snapshot, score: Callable[[Question], np.ndarray]
         chances = scores[pool].clip(1e-12)
         chances /= chances.sum()
         terms = Terms(wide, wide // 4, 4, 1, 0, 1, steps)
-        bundles, *_ = best_bundles(pairs, weights, parts, pool, chances, terms)
-        bundle = [row for first in bundles.tolist() for row, quantity in first if quantity]
+        bundles, *_ = best_bundles(pairs, weights, parts, pool, prices[pool], chances, terms)
+        bundle = [row for first in bundles.tolist() for row, quantity, _ in first if quantity]
         return Answer(companions, best(gap, 2 * gap, FILLERS).tolist(), bundle)
 
     return method

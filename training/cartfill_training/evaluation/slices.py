@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cartfill.kernels.features.names import FEATURES
 from cartfill.model.arrays import DAYS_ON_SALE, ORDERS
-from cartfill.recommend.features import FEATURES
 from cartfill.recommend.retrieval import quotas
 from cartfill.recommend.snapshot import Snapshot
 from cartfill_training.evaluation.methods import Question
@@ -23,7 +23,7 @@ _CARTS_TRACED = 1500
 
 
 def sliced(
-    name: str, questions: Sequence[Question], earlier: Interactions, facts: np.ndarray
+    name: str, questions: Sequence[Question], earlier: Interactions, statistics: np.ndarray
 ) -> list[Question]:
     """The questions of a slice, each cut down to its part of the cart or of the right answers."""
     baskets = earlier.matrix().T.tocsr()
@@ -34,9 +34,9 @@ def sliced(
         return baskets[asked.bought] @ with_cart == 0
 
     def rarer(asked: Question, orders: int) -> Question:
-        return asked._replace(cart=asked.cart[facts[asked.cart, ORDERS] < orders])
+        return asked._replace(cart=asked.cart[statistics[asked.cart, ORDERS] < orders])
 
-    is_new = (facts[:, DAYS_ON_SALE] < _NEW_DAYS) & earlier.is_dated
+    is_new = (statistics[:, DAYS_ON_SALE] < _NEW_DAYS) & earlier.is_dated
     cuts: dict[str, Callable[[Question], Question]] = {
         "never_paired": lambda asked: asked._replace(bought=asked.bought[is_unpaired(asked)]),
         "under_5_orders": lambda asked: rarer(asked, 5),

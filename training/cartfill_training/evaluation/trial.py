@@ -10,7 +10,7 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.arrays import ORDERS
-from cartfill.recommend.history import NO_HISTORY
+from cartfill.recommend.context.history import NO_HISTORY
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill_training.evaluation.cases import draw_cases
@@ -144,9 +144,12 @@ def _measure_slices(
     earlier: Interactions,
 ) -> dict[str, Any]:
     """NDCG, and cartfill's lead over each method."""
-    facts, slices = snapshot.catalog_index.tables.item_facts, {}
+    statistics, slices = snapshot.catalog_index.tables.item_facts, {}
     for name in SLICES:
-        if len(asked := sliced(name, questions, earlier, facts)[:_SLICE_CARTS]) >= _FEWEST_ORDERS:
+        if (
+            len(asked := sliced(name, questions, earlier, statistics)[:_SLICE_CARTS])
+            >= _FEWEST_ORDERS
+        ):
             answers = {method: list(map(ask, asked)) for method, ask in methods.items()}
             nothing = [Answer([], [], [])] * len(asked)
             slices[name] = {

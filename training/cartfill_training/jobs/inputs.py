@@ -45,7 +45,7 @@ class Inputs:
 
     def items_after(self, store: Store | None) -> list[Item]:
         """The catalog as it would be once written. The store does not change."""
-        writer = store.catalog.rehearsal() if store else CatalogWriter((), 0)
+        writer = store.catalog.dry_run() if store else CatalogWriter((), 0)
         self.write(writer)
         return writer.items()
 
@@ -77,7 +77,7 @@ def read_inputs(
 
 def known_to(store: Store | None, updates: Sequence[ItemUpdate] = ()) -> Known:
     """What a store, and a catalog file that is newer, tell about how to read orders."""
-    items, conventions = store.catalog.rehearsal().items() if store else [], {}
+    items, conventions = store.catalog.dry_run().items() if store else [], {}
     if store and not store.holds_sample():
         with suppress(CartfillError):  # There may be no model, or a corrupt one to replace.
             conventions = store.manifest(store.current().version).reading

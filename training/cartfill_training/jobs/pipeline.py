@@ -116,16 +116,16 @@ def update(
             with store.catalog.writing() as writer:
                 write(writer)
 
-        write(rehearsal := store.catalog.rehearsal())
+        write(dry_run := store.catalog.dry_run())
         if is_gated and (
             faults := [
                 *check_orders(earlier, orders.history, settings.nightly),
-                *check_catalog(store.catalog.items(), rehearsal.items(), settings.nightly),
+                *check_catalog(store.catalog.items(), dry_run.items(), settings.nightly),
             ]
         ):
             raise CartfillError(f"the update was rejected: {'; '.join(faults)}")
         history = orders.history.on_items(item_ids)
-        model = extend_model(current, history, rehearsal.items(), currency, settings)
+        model = extend_model(current, history, dry_run.items(), currency, settings)
         _note_what_was_read(model, orders, settings)
         keep = settings.nightly.keep_models
         version = store.publish(model, write_catalog, keep, store.benchmark())

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from cartfill.kernels.ranking.chain import PairTables, describe_pairs
 from cartfill.model.arrays import Calibration
-from cartfill.recommend.ranking.chain import PairTables, describe_pairs
 from cartfill_training.ranker.samples import Sample
 
 # Only the top of a list is ever shown, so that is where the chances must hold.

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cartfill.kernels.features.names import FEATURES
+from cartfill.kernels.history import History
 from cartfill.model.arrays import FOR_SHOPPERS, LEAVES, Calibration
-from cartfill.recommend.features import FEATURES
-from cartfill.recommend.history import NO_HISTORY, History
+from cartfill.recommend.context.history import NO_HISTORY
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill_training.evaluation.cases import Case, draw_cases, ndcg

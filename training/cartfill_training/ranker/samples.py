@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartfill.recommend.features import FEATURES, GUEST_FEATURES
-from cartfill.recommend.history import NO_HISTORY, History, HistoryLookup, NewOrder
-from cartfill.recommend.ranking.baseline import baseline_logits
-from cartfill.recommend.ranking.calibration import cart_terms
+from cartfill.kernels.features.names import FEATURES, GUEST_FEATURES
+from cartfill.kernels.history import History
+from cartfill.kernels.ranking.baseline import baseline_logits
+from cartfill.kernels.ranking.calibration import cart_terms
+from cartfill.recommend.context.history import NO_HISTORY, HistoryLookup, NewOrder
 from cartfill.recommend.retrieval import quotas
 from cartfill.recommend.retrieval.quotas import Window
-from cartfill.recommend.scorer import Scorer
+from cartfill.recommend.retrieval.scorer import Scorer
 from cartfill_training.evaluation.cases import Case
 from cartfill_training.interactions import Interactions
 

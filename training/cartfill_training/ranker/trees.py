@@ -1,12 +1,12 @@
-"""Turning a LightGBM model into the arrays that `cartfill.recommend.ranking.trees` reads."""
+"""Turning a LightGBM model into the arrays that `cartfill.kernels.ranking.trees` reads."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from cartfill.kernels.ranking.trees import leaf_slot
 from cartfill.model.arrays import LEAVES, Trees
-from cartfill.recommend.ranking.trees import leaf_slot
 
 _ALL_LEAVES = 2**LEAVES - 1
 

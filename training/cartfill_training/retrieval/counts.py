@@ -1,4 +1,4 @@
-"""The tables that are plain counts: item facts, each item's orders, and category lift."""
+"""The tables that are plain counts: item statistics, each item's orders, and category lift."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,12 +27,12 @@ def count_tables(
     newest = np.repeat(sales.indptr[1:] - 1 + sale_starts[:-1], kept) - np.arange(sale_starts[-1])
     log_recency = np.log(0.5) * history.ages / _ORDER_HALF_LIFE
     weights = np.column_stack([log_recency, np.log(np.maximum(history.sizes, 1))])
-    facts = _item_facts(history, items, graph, sales)
+    statistics = _item_facts(history, items, graph, sales)
     return {
         **history.arrays(),
         **_category_tables(history, items),
-        "item_facts": facts,
-        "items_by_id": np.argsort(facts[:, columns.ID_RANK]).astype(np.int32),
+        "item_facts": statistics,
+        "items_by_id": np.argsort(statistics[:, columns.ID_RANK]).astype(np.int32),
         "edge_starts": graph.starts,
         "edge_items": graph.items,
         "edge_values": graph.values,
@@ -45,37 +45,37 @@ def count_tables(
 def _item_facts(
     history: Interactions, items: Sequence[Item], graph: Graph, quantities: sp.csc_array
 ) -> np.ndarray:
-    facts = np.zeros((len(items), columns.FACT_COUNT), np.float32)
+    statistics = np.zeros((len(items), columns.STATISTICS_COUNT), np.float32)
     bought = history.matrix().T
     counts = np.diff(quantities.indptr)
     sold = counts > 0
-    facts[:, columns.ORDERS] = counts
-    facts[:, columns.SALES] = counts / len(history)
+    statistics[:, columns.ORDERS] = counts
+    statistics[:, columns.SALES] = counts / len(history)
     for column, half_life in (
         (columns.SALES_60_DAYS, 60),
         (columns.SALES_14_DAYS, 14),
         (columns.SALES_3_DAYS, 3),
     ):
         recency = history.recency(_enough_orders(history, half_life))
-        facts[:, column] = bought @ (recency / recency.sum()).astype(np.float32)
+        statistics[:, column] = bought @ (recency / recency.sum()).astype(np.float32)
     first, last = quantities.indptr[:-1][sold], quantities.indptr[1:][sold] - 1
-    facts[sold, columns.DAYS_SILENT] = history.ages[quantities.indices[last]]
-    facts[sold, columns.DAYS_ON_SALE] = history.ages[quantities.indices[first]]
+    statistics[sold, columns.DAYS_SILENT] = history.ages[quantities.indices[last]]
+    statistics[sold, columns.DAYS_ON_SALE] = history.ages[quantities.indices[first]]
 
     prices = np.array([float(item.price or 0) for item in items])
     priced = prices > 0
     if priced.any():
-        facts[priced, columns.LOG_PRICE] = np.log(prices[priced] / np.median(prices[priced]))
+        statistics[priced, columns.LOG_PRICE] = np.log(prices[priced] / np.median(prices[priced]))
     log_sizes = np.log(np.maximum(history.sizes, 1), dtype=np.float32)
     # Two average orders steady the mean of a rare item.
     typical = np.average(log_sizes, weights=history.sizes)
-    facts[:, columns.LOG_ORDER_SIZE] = (bought @ log_sizes + 2 * typical) / (counts + 2)
+    statistics[:, columns.LOG_ORDER_SIZE] = (bought @ log_sizes + 2 * typical) / (counts + 2)
     units = quantities.data
-    facts[sold, columns.LOG_QUANTITY] = np.add.reduceat(np.log(units), first) / counts[sold]
+    statistics[sold, columns.LOG_QUANTITY] = np.add.reduceat(np.log(units), first) / counts[sold]
     several = np.add.reduceat(units >= 2, first, dtype=np.int64)
-    facts[sold, columns.SEVERAL_SHARE] = several / (counts[sold] + 2)
+    statistics[sold, columns.SEVERAL_SHARE] = several / (counts[sold] + 2)
     for row in np.flatnonzero(sold)[several >= 2]:
-        facts[row, columns.MOST_UNITS] = _most_units(
+        statistics[row, columns.MOST_UNITS] = _most_units(
             units[slice(*quantities.indptr[row : row + 2])]
         )
 
@@ -84,12 +84,12 @@ def _item_facts(
         (columns.DEGREE, columns.RECENT_DEGREE), graph.degrees.T, strict=True
     ):
         typical = np.median(degrees[degrees > 0]) if degrees.any() else 1
-        facts[:, column] = degrees + typical
+        statistics[:, column] = degrees + typical
     by_id = sorted(range(len(items)), key=lambda row: items[row].item_id)
-    facts[by_id, columns.ID_RANK] = np.arange(len(items))
-    by_sales = np.argsort(-facts[:, columns.SALES_14_DAYS], kind="stable")
-    facts[by_sales, columns.SALES_RANK] = np.arange(len(items))
-    return facts
+    statistics[by_id, columns.ID_RANK] = np.arange(len(items))
+    by_sales = np.argsort(-statistics[:, columns.SALES_14_DAYS], kind="stable")
+    statistics[by_sales, columns.SALES_RANK] = np.arange(len(items))
+    return statistics
 
 
 def _enough_orders(history: Interactions, half_life: float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cartfill.domain.catalog import Item
-from cartfill.recommend.tfidf import hashed, weighed
+from cartfill.recommend.inventory.tfidf import hashed, weighed
 
 _ITEMS_PER_WORD = 48
 

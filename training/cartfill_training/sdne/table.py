@@ -8,7 +8,7 @@ _MEMORY = 0.99
 
 
 def random_rows(count: int, width: int, scale: float) -> Tensor:
-    """Held by NumPy, which asks for huge pages: a step's reads are scattered over all of it."""
+    """Handle by NumPy, which asks for huge pages: a step's reads are scattered over all of it."""
     return torch.from_numpy(np.empty((count, width), np.float32)).normal_().mul_(scale)
 
 

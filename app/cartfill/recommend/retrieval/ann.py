@@ -7,12 +7,11 @@ import faiss
 import numpy as np
 from faiss import swig_ptr
 
-from cartfill.compiled import compiled
+from cartfill.kernels.retrieval.exact import best_by_vector
 from cartfill.model.arrays import PriceOrder, gather
 from cartfill.model.folder import Model
-from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE, EligibleItems
+from cartfill.recommend.inventory.eligible import ANY_PRICE, NO_PRICE, EligibleItems
 from cartfill.recommend.retrieval.quotas import Window
-from cartfill.recommend.topk import top_k
 
 # How many of the best by their codes are scored exactly.
 _SHORTLIST = 800
@@ -23,20 +22,6 @@ _MOST_MOVED = 11_000
 def band_width(items: int, bands: int) -> int:
     """The ids in each price band but the last. Stored indexes were filled by this rule."""
     return ceil(items / bands)
-
-
-@compiled
-def _best(vectors: np.ndarray, query: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """The `count` best of `rows` by exact score, padded with -1."""
-    scores = np.empty(len(rows), np.float32)
-    for at, row in enumerate(rows):
-        score = np.float32(0)
-        for axis in range(len(query)):
-            score += vectors[row, axis] * query[axis]
-        scores[at] = score
-    best, places = np.full(count, -1), top_k(scores, count)
-    best[: len(places)] = rows[places]
-    return best
 
 
 @lru_cache(maxsize=4096)
@@ -92,14 +77,14 @@ class AnnSearch:
         width = band_width(len(self._prices), bands)
         first, last = ceil(start / width), stop // width
         if (last - first) * width <= _SHORTLIST:
-            return _best(self._vectors, query, self._rows[start:stop], count)
+            return best_by_vector(self._vectors, query, self._rows[start:stop], count)
         probed, offsets = np.full((1, bands), -1), np.zeros((1, bands), np.float32)
         probed[0, : last - first] = np.arange(first, last)
         _, ids = self._index.search_preassigned(
             query[None] @ self._axes, _SHORTLIST, probed, offsets
         )
         ends = self._rows[start : first * width], self._rows[last * width : stop]
-        return _best(
+        return best_by_vector(
             self._vectors, query, np.concatenate([self._rows[ids[ids >= 0]], *ends]), count
         )
 
@@ -111,4 +96,6 @@ class AnnSearch:
             moved = moved[np.argpartition(ranks, _MOST_MOVED)[:_MOST_MOVED]]
         prices = self._eligible.arrays.prices[rows]
         still_inside = rows[(rows >= 0) & (window.low <= prices) & (prices <= window.high)]
-        return _best(self._vectors, query, np.concatenate([still_inside, moved]), len(rows))
+        return best_by_vector(
+            self._vectors, query, np.concatenate([still_inside, moved]), len(rows)
+        )

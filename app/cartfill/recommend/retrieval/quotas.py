@@ -2,15 +2,11 @@
 
 from typing import NamedTuple
 
-from cartfill.recommend.eligible import ANY_PRICE, NO_PRICE
+from cartfill.recommend.inventory.eligible import ANY_PRICE, NO_PRICE
 
 # The trees work in blocks of 32, so each kind of request adds up to whole blocks.
 _COMPANIONS = 96
 _FILLERS, _PARTS, _DEAR_PARTS = 48, 64, 16
-# Of a window's quota, the ANN search fills up to this share first, and best sellers the last.
-ANN_SHARE, BEST_SELLER_SHARE = 3 / 8, 1 / 10
-# Before those, a known shopper's habits fill up to this share.
-HABIT_SHARE = 1 / 2
 
 
 class Window(NamedTuple):
@@ -25,8 +21,8 @@ def companions(top_n: int = 10) -> Window:
     return Window(NO_PRICE, ANY_PRICE, _COMPANIONS + _extra(top_n))
 
 
-def fillers(gap: int, room: int, top_n: int = 10) -> Window:
-    return Window(gap, gap + room, _FILLERS + _extra(top_n))
+def fillers(gap: int, max_overshoot: int, top_n: int = 10) -> Window:
+    return Window(gap, gap + max_overshoot, _FILLERS + _extra(top_n))
 
 
 def bundle_parts(gap: int, top_n: int = 10) -> Window:

@@ -1,1 +1,1 @@
-"""From scored candidates to what is suggested: lists, bundles and their reasons."""
+"""From scored candidates to suggestions, and from those to picks."""

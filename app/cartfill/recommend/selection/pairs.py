@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from cartfill.recommend.eligible import EligibleItems
-from cartfill.recommend.selection.bundles import Terms
-from cartfill.recommend.selection.diversity import DiversityRules
+from cartfill.kernels.bundles import Terms
+from cartfill.recommend.inventory.diversity import DiversityRules
+from cartfill.recommend.query import Query
 
 
 def closing_pair(
-    eligible: EligibleItems,
+    query: Query,
     diversity: DiversityRules,
     unit_caps: np.ndarray,
-    barred: np.ndarray,
     terms: Terms,
 ) -> list[int]:
     """The rows of a pair that sells well, or none. One row stands for two units of it."""
-    gap, limit = terms.gap, terms.gap + terms.room
-    if not len(eligible.within((gap + 1) // 2, gap - 1)):
+    gap, limit = terms.gap, terms.gap + terms.max_overshoot
+    eligible, barred = query.scorer.eligible, query.barred
+    if not len(query.prices.within((gap + 1) // 2, gap - 1)):
         return []
-    rows = eligible.within(1, gap - 1)
+    rows = query.prices.within(1, gap - 1)
     rows = rows[~np.isin(rows, barred) & (unit_caps[rows] > 0)]
-    prices = eligible.arrays.prices[rows]
+    prices = query.prices.counted(rows)
     dearer = np.arange(prices.searchsorted((gap + 1) // 2), len(rows))
     starts = prices.searchsorted(gap - prices[dearer])
     stops = prices.searchsorted(limit - prices[dearer], side="right")
@@ -35,7 +35,7 @@ def closing_pair(
             diversity.groups[row] >= 0
         )
         partners = np.append(
-            diversity.with_room(partners[~clashes], [row]), partners[partners == row]
+            diversity.within_caps(partners[~clashes], [row]), partners[partners == row]
         )
         if len(partners):
             return list({row, int(partners[eligible.sales_rank[partners].argmin()])})

@@ -82,8 +82,8 @@ def _find_header(path: File, top: list[str], reading: Reading) -> tuple[int, str
         for start, line in enumerate(top[:TITLE_ROWS]):
             reader = csv.reader(top[start:], delimiter=separator, skipinitialspace=True)
             if line.strip(f'{_SEPARATORS}" \n') and (row := next(reader, None)):
-                merit = (reading.recognise(row[:MOST_COLUMNS]), -start, len(row))
-                options.append((merit, start + reader.line_num, separator, row))
+                priority = (reading.recognise(row[:MOST_COLUMNS]), -start, len(row))
+                options.append((priority, start + reader.line_num, separator, row))
     if not options:
         raise CartfillError(f"{path} is empty")
     _, skipped, separator, header = max(options)

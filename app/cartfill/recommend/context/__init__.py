@@ -1,0 +1,1 @@
+"""What is known of a request beside its items: the shopper, and the amount to reach."""

@@ -1,0 +1,81 @@
+"""Bundles: a few items that close the gap together, with none to spare."""
+
+from operator import itemgetter
+
+import numpy as np
+
+from cartfill.kernels.bundles import Parts, Terms, best_bundles
+from cartfill.recommend.reply.writer import Writer
+from cartfill.recommend.schemas import Bundle
+from cartfill.recommend.selection.candidates import Candidates
+from cartfill.recommend.selection.pairs import closing_pair
+from cartfill.recommend.selection.suggestion import Kind, Suggestion
+
+# The likeliest whole is mostly a pair with one unwanted item, there for its price. With this bonus,
+# three wanted items win over that.
+_BONUS = 1.1
+_STEPS_FOR_A_PAIR = 1000
+
+
+def find(candidates: Candidates) -> list[Suggestion]:
+    request, snapshot, query = candidates.request, candidates.snapshot, candidates.query
+    if not request.top_bundles:
+        return []
+    terms = Terms(
+        candidates.gap,
+        candidates.max_overshoot,
+        request.max_bundle_size,
+        request.max_quantity,
+        snapshot.diversity.per_category,
+        request.top_bundles,
+        snapshot.limits.bundle_steps,
+        _BONUS,
+    )
+    if found := _search(candidates, candidates.rows, candidates.chances, terms):
+        return found
+    if pair := closing_pair(query, snapshot.diversity, snapshot.catalog_index.unit_caps, terms):
+        rows, _, chances, _ = query.score([], pair)
+        return _search(candidates, rows, chances, terms._replace(steps=_STEPS_FOR_A_PAIR))
+    return []
+
+
+def _search(
+    candidates: Candidates, rows: np.ndarray, chances: np.ndarray, terms: Terms
+) -> list[Suggestion]:
+    index, diversity = candidates.snapshot.catalog_index, candidates.snapshot.diversity
+    parts = Parts(
+        index.unit_caps, index.proxies, index.groups, diversity.categories, diversity.groups
+    )
+    pairs, weights = (
+        candidates.query.scorer.prepared.pairs_handle,
+        candidates.calibration.chain_weights,
+    )
+    prices = candidates.query.prices.counted(rows)
+    found = best_bundles(pairs, weights, parts, rows, prices, chances, terms)
+    bundles = []
+    for members, score, chance in zip(*map(np.ndarray.tolist, found), strict=True):
+        units = [(row, quantity) for row, quantity, _ in members if quantity]
+        total = sum(quantity * price for _, quantity, price in members)
+        bundles.append(Suggestion("bundles", units, total, score, chance))
+    # A search that ran out of steps may have missed what a later one found.
+    return sorted(bundles, key=lambda it: -it.score * candidates.margin_factor(it.adds))
+
+
+def write(writer: Writer, bundle: Suggestion) -> Bundle:
+    parts = []
+    for row, quantity in bundle.adds:
+        parts.append(writer.item(row, bundle.score))
+        parts[-1]["quantity"] = quantity
+    total = writer.target.scaled(bundle.amount)
+    entry: Bundle = {
+        "items": parts,
+        "total": writer.text(total),
+        "overshoot": writer.text(total - writer.gap),
+        "score": parts[0]["score"],
+    }
+    if writer.target.promotion:
+        entry["extra_cost"] = writer.extra_cost(bundle.adds)
+    return entry
+
+
+KIND = Kind("bundles", "Bundles", "in a bundle", find, write, items_of=itemgetter("items"))

@@ -1,0 +1,1 @@
+"""Writing the reply, and explaining it."""

@@ -1,0 +1,1 @@
+"""`cartfill embed`: vectors for any weighted graph, polishing them, and pictures."""

@@ -1,0 +1,1 @@
+"""Running torch in a process of its own, so that its callers can use FAISS and LightGBM."""
