@@ -22,7 +22,7 @@ RUN cartfill nightly no-orders --sample-if-empty --store sample && cartfill reco
 
 # No torch, pandas or DuckDB.
 FROM base AS serving
-RUN pip install --group /source/pyproject.toml:serving "psycopg[binary]" && pip install --no-deps /wheel/*.whl
+RUN pip install --constraint /source/constraints.txt --group /source/pyproject.toml:serving "psycopg[binary]" && pip install --no-deps /wheel/*.whl
 USER cartfill
 # Loading any model compiles the hot loops, for the kind of processor that builds the image.
 COPY --from=training --chown=cartfill /home/cartfill/sample sample

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: all demo test lint docs widget shopify-schema plugin install
+.PHONY: all demo test lint docs widget shopify-schema plugin install lock
 
 # The default: what is installed in a shop.
 all: plugin
@@ -23,6 +23,10 @@ lint: .venv/.dev widget/node_modules
 
 docs: install
 	$(BIN)/python tools/settings_page.py
+
+# After upgrading packages in .venv and testing them.
+lock: .venv/.dev
+	$(BIN)/python tools/lock.py
 
 widget: widget/node_modules
 	npm run --silent --prefix widget bundle -- --outfile=../app/cartfill/web/widget.js
@@ -57,5 +61,5 @@ install: .venv/.installed
 	touch $@
 
 .venv/.dev: .venv/.installed
-	$(BIN)/pip install --quiet --group dev
+	$(BIN)/pip install --quiet --constraint constraints.txt --group dev
 	touch $@

@@ -16,7 +16,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl, urlsplit
 
-from cartfill.platforms import sync
+from cartfill.platforms import connecting, sync
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 from common import in_new_process, peak_gb, row, timed
@@ -93,7 +93,7 @@ class Shop(BaseHTTPRequestHandler):
 
 
 def pull(address: str, folder: Path) -> tuple[float, int, float]:
-    sync.connect(store := Store(folder), "woocommerce", address, "key", "secret", None)
+    connecting.connect(store := Store(folder), "woocommerce", address, "key", "secret", None)
     seconds, _ = timed(lambda: sync.sync(store, Settings()))
     return seconds, sum(len(order.lines) for order in store.orders.read()), peak_gb()
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -176,3 +177,7 @@ def scored(store, cart):
         | dict(zip(FEATURES, features[:, at].tolist(), strict=True))
         for at, row in enumerate(rows)
     }
+
+
+def in_seconds(seconds):
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat(timespec="seconds")

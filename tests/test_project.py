@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from cartfill import load_settings
 
@@ -14,9 +15,11 @@ ROOT = Path(__file__).parents[1]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_serving_group_is_a_part_of_the_dependencies():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    assert set(project["dependency-groups"]["serving"]) < set(project["project"]["dependencies"])
+def test_the_lock_file_pins_every_dependency_within_its_bounds():
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
+    pins = dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (ROOT / "constraints.txt").read_text()))
+    for requirement in (Requirement(it) for group in groups.values() for it in group):
+        assert pins[requirement.name] in requirement.specifier, requirement
 
 
 def test_serving_loads_no_training_library():

@@ -33,7 +33,7 @@ def listening(answer):
             for name, value in {"content-type": "application/json", **headers}.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+            self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
         do_POST = do_GET
 
@@ -52,9 +52,17 @@ class WooCommerce:
         first = self.records["orders"][0]
         self.records["orders"] = [first | {"id": at} for at in range(1, 251)]
         self.records |= {"webhooks": [], "customers": []}
-        self.asked, self.fails_at = [], None
+        self.asked, self.fails_at, self.queries = [], None, {}
+        self.host_drops, self.notice = None, b""
 
     def __call__(self, request, body):
+        status, reply, headers = self._answer(request, body)
+        headers = {} if self.host_drops == "totals" else headers
+        return status, self.notice + json.dumps(reply).encode(), headers
+
+    def _answer(self, request, body):
+        if self.host_drops == "signature":
+            return 401, {"code": "woocommerce_rest_cannot_view"}, {}
         url = urlsplit(request.path)
         route, query = url.path.removeprefix("/wp-json/wc/v3/"), dict(parse_qsl(url.query))
         signer = oauth1.Client(KEY, SECRET, signature_method="HMAC-SHA256", signature_type="QUERY")
@@ -64,6 +72,7 @@ class WooCommerce:
         )
         if not signer.sign(unsigned, request.command)[0].endswith(request.path):
             return 401, {"code": "woocommerce_rest_authentication_error"}, {}
+        query = self.queries[route] = {} if self.host_drops == "query" else query
         page, size = int(query.get("page", 1)), int(query.get("per_page", 10))
         start = int(query.get("offset", (page - 1) * size))
         self.asked.append((route, start))
@@ -71,16 +80,24 @@ class WooCommerce:
             return 503, {}, {"retry-after": "0"}
         if route == "webhooks/batch":
             self.records["webhooks"] += [hook | {"id": 1} for hook in json.loads(body)["create"]]
+            for hook in self.records["webhooks"]:
+                hook["status"] = "active"
             return 200, {}, {}
+        if route == "data/currencies/current":
+            return 200, {"code": self.records["orders"][0]["currency"]}, {}
         if route not in self.records:
+            kind, _, number = route.partition("/")
+            record = next((it for it in self.records[kind] if str(it["id"]) == number), None)
             return (
-                200,
-                next(it for it in self.records["products"] if route == f"products/{it['id']}"),
-                {},
+                (200, record, {})
+                if record
+                else (404, {"code": "woocommerce_rest_shop_order_invalid_id"}, {})
             )
         found = [
             it for it in self.records[route] if (it["status"] == "trash") == ("status" in query)
         ]
+        if "include" in query:
+            found = [it for it in found if str(it["id"]) in query["include"].split(",")]
         pages = {"x-wp-total": len(found), "x-wp-totalpages": -(-len(found) // size)}
         return 200, found[start : start + size], pages
 
@@ -103,6 +120,10 @@ def paged(nodes):
     return page
 
 
+def denied(*_):
+    raise graphql.GraphQLError("This app is not approved", extensions={"code": "ACCESS_DENIED"})
+
+
 def money(amount):
     return {"shopMoney": {"amount": amount}}
 
@@ -114,6 +135,7 @@ class Shopify:
         self.scopes = ["read_products", "read_orders", "read_customers"]
         self.products = [self._product(at, 120 if at == 1 else 1) for at in range(1, 31)]
         self.orders = [self._order(at, 30 if at == 1 else 2, now) for at in range(1, 61)]
+        self.markets, self.zones, self.searches = [], [], []
         self.hooks, self.tokens, self._queries = [], 0, 0
 
     def _product(self, number, count):
@@ -124,6 +146,7 @@ class Shopify:
                 "price": "4.50",
             }
             | {"title": f"Size {at}" if count > 1 else "Default Title", "inventoryPolicy": "DENY"}
+            | {"selectedOptions": [{"name": "Size", "value": f"Size {at}"}], "media": paged([])}
             | {"inventoryQuantity": 0 if number < 4 and count == 1 else 5}
             | {"inventoryItem": {"tracked": number != 2, "unitCost": {"amount": "1.2"}}}
             for at in range(count)
@@ -146,7 +169,13 @@ class Shopify:
 
     def _order(self, number, count, now):
         lines = [
-            {"sku": "renamed", "name": "Tea", "quantity": 1, "originalUnitPriceSet": money("4.5")}
+            {
+                "sku": "renamed",
+                "name": "Tea",
+                "quantity": 1,
+                "currentQuantity": 1,
+                "originalUnitPriceSet": money("4.5"),
+            }
             | {"variant": {"id": f"gid://shopify/ProductVariant/{((number + at) % 30 + 1) * 1000}"}}
             for at in range(count)
         ]
@@ -158,8 +187,14 @@ class Shopify:
                 "displayFinancialStatus": "PAID",
                 "currencyCode": "EUR",
             },
-            **dict.fromkeys(("totalRefundedSet", "currentShippingPriceSet"), money("0.0")),
-            **dict.fromkeys(("subtotalPriceSet", "totalPriceSet"), money(str(4.5 * count))),
+            **dict.fromkeys(
+                ("totalRefundedSet", "totalRefundedShippingSet", "currentShippingPriceSet"),
+                money("0.0"),
+            ),
+            **dict.fromkeys(
+                ("subtotalPriceSet", "currentSubtotalPriceSet", "totalPriceSet"),
+                money(str(4.5 * count)),
+            ),
             **{"requiresShipping": True, "lineItems": paged(lines)},
             "customAttributes": [
                 {"key": "_cartfill_visitor", "value": "<b>" if number == 2 else f"v{number}"}
@@ -202,7 +237,23 @@ class Shopify:
             "currentAppInstallation": {"accessScopes": [{"handle": it} for it in self.scopes]},
             **{
                 "products": paged(self.products),
-                "orders": paged(self.orders),
+                "orders": self._orders,
+                "markets": paged(self.markets),
+                "deliveryProfiles": paged(
+                    [
+                        {
+                            "default": True,
+                            "profileLocationGroups": [{"locationGroupZones": paged(self.zones)}],
+                        }
+                    ]
+                ),
+                "productVariants": paged([self._priced(it) for it in self.products]),
+                "shop": {
+                    "currencyCode": "EUR",
+                    "ianaTimezone": "Europe/Berlin",
+                    "url": "https://shop.example",
+                    "shopAddress": {"countryCodeV2": "DE"},
+                },
                 "webhookSubscriptions": paged(self.hooks),
             },
             "product": lambda _, id: next((it for it in self.products if it["id"] == id), None),
@@ -217,6 +268,17 @@ class Shopify:
             ).formatted,
             {},
         )
+
+    def _orders(self, info, **asked):
+        self.searches.append(asked.get("query"))
+        return paged(self.orders)(info, **asked) if self.orders else denied()
+
+    def _priced(self, product):
+        return {
+            "id": product["variants"](None, 1)["nodes"][0]["id"],
+            "contextualPricing": {"price": {"amount": "700.0", "currencyCode": "JPY"}},
+            "product": {"publishedInContext": product["handle"] != "p9"},
+        }
 
     def _subscribe(self, _, **given):
         self.hooks.append({"topic": given["topic"], "uri": given["webhookSubscription"]["uri"]})

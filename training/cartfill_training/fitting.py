@@ -92,7 +92,7 @@ def extend_model(
 ) -> Model:
     """Count afresh, but keep what was learnt. `history` starts with the model's item rows."""
     items = _items_of(history, {item.item_id: item for item in catalog})
-    settings = Settings(**dict(settings) | model.manifest.settings)
+    settings = settings.with_recipe(model.manifest.settings)
     arrays, graph, walked = _count(history, items, settings)
     arrays |= extend_embeddings(model.arrays, items, graph, walked, arrays["item_facts"], settings)
     added = len(items) - len(model.item_ids)

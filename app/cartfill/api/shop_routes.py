@@ -1,7 +1,6 @@
 """The routes by which a shop tells of its orders, products and customers."""
 
 import logging
-import re
 from typing import Annotated, Any
 
 from fastapi import BackgroundTasks, FastAPI, HTTPException, Request
@@ -15,13 +14,13 @@ from cartfill.api.watcher import Watcher
 from cartfill.domain.catalog import ItemId, Text
 from cartfill.domain.orders import Order
 from cartfill.errors import CartfillError, RequestError
-from cartfill.platforms import sync
-from cartfill.platforms.shop_api import Connection, PlatformName
+from cartfill.platforms import PLATFORMS, connecting, sync
+from cartfill.platforms.platform import Platform
+from cartfill.platforms.shop_api import Connection
 from cartfill.platforms.webhooks import is_signed, read_webhook
 from cartfill.settings import Settings
 
 log = logging.getLogger("cartfill.serving")
-_is_ping = re.compile(rb"webhook_id=\d+").fullmatch
 
 
 class _Body(BaseModel):
@@ -80,15 +79,17 @@ def add_shop_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
         """For the WordPress plugin, which hands over a key that it has made."""
         given = PluginConnection.model_validate_json(await keyed_body(request)).model_dump()
         try:
-            notes = await run_in_threadpool(sync.connect, store, "woocommerce", **given)
+            notes = await run_in_threadpool(connecting.connect, store, "woocommerce", **given)
         except CartfillError as error:
             raise RequestError("address", str(error)) from None
         keys = [key.get_secret_value() for key in settings.customers.signing_keys]
         return {"notes": notes, "signing_key": next(iter(keys), None)}
 
-    def take_webhook(platform: str, request: Request, body: bytes, later: BackgroundTasks) -> None:
-        shop = sync.connection_of(store)
-        if not (shop and shop.platform == platform and is_signed(shop, request.headers, body)):
+    def take_webhook(
+        platform: Platform, request: Request, body: bytes, later: BackgroundTasks
+    ) -> None:
+        shop = connecting.connection_of(store)
+        if not (shop and shop.platform == platform.name and is_signed(shop, request.headers, body)):
             raise HTTPException(401, "the signature is not the connected shop's")
         changes = read_webhook(platform, request.headers, body)
         sync.apply(store, changes)
@@ -102,7 +103,9 @@ def add_shop_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
             log.warning("A product waits for the next sync: %s", error)
 
     @app.post("/v1/webhooks/{platform}", include_in_schema=False)
-    async def webhook(platform: PlatformName, request: Request, later: BackgroundTasks) -> None:
+    async def webhook(platform: str, request: Request, later: BackgroundTasks) -> None:
         body = await read_body(request, largest)
-        if not (platform == "woocommerce" and _is_ping(body)):
-            await run_in_threadpool(take_webhook, platform, request, body, later)
+        if platform not in PLATFORMS:
+            raise RequestError("platform", f"must be one of {', '.join(PLATFORMS)}")
+        if not PLATFORMS[platform].is_ping(body):
+            await run_in_threadpool(take_webhook, PLATFORMS[platform], request, body, later)

@@ -12,6 +12,7 @@ from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.results.recorder import Recorder
 from cartfill.settings import Settings
+from cartfill.store.database import Database
 from cartfill.store.models import Store
 
 log = logging.getLogger("cartfill.serving")
@@ -33,7 +34,7 @@ class Watcher:
         self._settings = settings
         self._tried: str | None = None
         self._retry_at = 0.0
-        self._settled: tuple[int, ...] | None = None
+        self._settled: dict[Database, object] = {}
         self._stopping = threading.Event()
         self._recording = threading.Thread(target=self._record, daemon=True)
         self._threads = [
@@ -78,18 +79,20 @@ class Watcher:
             log.warning("%s: %s", name, problem)
 
     def _follow_catalog(self) -> None:
-        if not self.live:
-            return
-        # Opening SQLite would delay a request, so a file that has long been still is only looked at.
-        state = self.store.database.file_state()
-        if not state or state != self._settled:
-            is_still = state and time.time() - state[0] / 1e9 > _STILL_SECONDS
-            self.live.refresh_catalog()
-            self._settled = state if is_still else None
+        if self.live:
+            self._if_changed(self.store.database, self.live.refresh_catalog)
 
     def _follow_shoppers(self) -> None:
         if self.live:
-            self.live.refresh_shoppers()
+            self._if_changed(self.store.activity, self.live.refresh_shoppers)
+
+    def _if_changed(self, database: Database, read: Callable[[], None]) -> None:
+        """Opening SQLite would delay a request, so a file that has long been still is only looked at."""
+        state = database.file_state()
+        if not state or state != self._settled.get(database):
+            is_still = state and not state[-1] and time.time() - state[0] / 1e9 > _STILL_SECONDS
+            read()
+            self._settled[database] = state if is_still else None
 
     def _record(self) -> None:
         logged, is_last = None, False

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from cartfill.cli import (
+    backups,
     catalog,
     customers,
     embed,
@@ -33,6 +34,7 @@ for command in (
     serve.demo,
     shop.connect,
     shop.sync,
+    shop.disconnect,
     inspect.inspect,
     train.train,
     evaluate.evaluate,
@@ -42,6 +44,8 @@ for command in (
     train.nightly,
     results.results,
     results.thresholds,
+    backups.backup,
+    backups.restore,
     shop.move_data,
     embed.embed,
 ):

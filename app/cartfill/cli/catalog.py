@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 from cartfill.cli.options import Complete, Config, Json, StoreFolder
 from cartfill.cli.printing import print_json, print_table
-from cartfill.domain.catalog_check import Platform, find_problems
+from cartfill.domain.catalog_check import Storefront, find_problems
 from cartfill.domain.rules import labels_of
 from cartfill.domain.spelling import Vocabulary, find_unmatched
 from cartfill.settings import load_settings
@@ -66,7 +66,7 @@ def _print_summary(catalog: "CatalogUpdates") -> None:
 @app.command()
 def check(
     platform: Annotated[
-        Platform | None, Option(help="Unset: any shop that adds by variant_id.")
+        Storefront | None, Option(help="Unset: any shop that adds by variant_id.")
     ] = None,
     store: StoreFolder = None,
     config: Config = None,

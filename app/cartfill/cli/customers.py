@@ -22,7 +22,9 @@ def erase(
 
 @app.command()
 def reset(
-    force: Annotated[bool, Option("--force", help="Forget the erasures too.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Though erasures hold only under the old secret.")
+    ] = False,
     store: StoreFolder = None,
     config: Config = None,
 ) -> None:

@@ -1,12 +1,12 @@
-"""`cartfill connect`, `sync` and `move-data`."""
+"""`cartfill connect`, `sync`, `disconnect` and `move-data`."""
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from typer import Argument, Option, prompt
+from typer import Argument, BadParameter, Option, prompt
 
 from cartfill.cli.options import Config, StoreFolder, open_store
 from cartfill.cli.printing import print_table
@@ -16,15 +16,11 @@ from cartfill.settings import Settings, load_settings
 if TYPE_CHECKING:
     from cartfill.store.models import Store
 
-_CREDENTIALS = {
-    "woocommerce": ("Consumer key", "Consumer secret"),
-    "shopify": ("Client id", "Client secret"),
-}
 _VARIABLES = ("CARTFILL_CONNECT_KEY", "CARTFILL_CONNECT_SECRET")
 
 
 def connect(
-    platform: Literal["woocommerce", "shopify"],
+    platform: Annotated[str, Argument(help="Such as `woocommerce` or `shopify`.")],
     address: Annotated[str, Argument(help="The shop's URL, or its name at myshopify.com.")],
     public_url: Annotated[
         str | None, Option(help="Where the shop can reach `cartfill serve`, for webhooks.")
@@ -36,18 +32,23 @@ def connect(
 
     It asks for the key and the secret, or takes CARTFILL_CONNECT_KEY and CARTFILL_CONNECT_SECRET.
     """
-    from cartfill.platforms import sync as shop
+    from cartfill.platforms import PLATFORMS, connecting
     from cartfill.store.models import Store
 
+    if platform not in PLATFORMS:
+        raise BadParameter(f"must be one of {', '.join(PLATFORMS)}", param_hint="PLATFORM")
+    form = PLATFORMS[platform].form
     settings = load_settings(config, store=store, server={"public_url": public_url})
     if not (sys.stdin.isatty() or all(map(os.environ.get, _VARIABLES))):
         raise CartfillError(f"set {' and '.join(_VARIABLES)}, or run this in a terminal")
     key, secret = (
         (os.environ.get(variable) or prompt(name, hide_input=True)).strip()
-        for variable, name in zip(_VARIABLES, _CREDENTIALS[platform], strict=True)
+        for variable, name in zip(_VARIABLES, (form.key, form.secret), strict=True)
     )
     target = Store.of(settings)
-    for note in shop.connect(target, platform, address, key, secret, settings.server.public_url):
+    for note in connecting.connect(
+        target, platform, address, key, secret, settings.server.public_url
+    ):
         print(note, file=sys.stderr)
     _pull(target, settings, is_thorough=False)
     print("Connected. Next: `cartfill train`")
@@ -60,6 +61,20 @@ def sync(
 ) -> None:
     """Pull what has changed in the connected shop."""
     _pull(*open_store(config, store), everything)
+
+
+def disconnect(
+    forget: Annotated[
+        bool, Option("--forget", help="Also forget its orders and products.")
+    ] = False,
+    store: StoreFolder = None,
+    config: Config = None,
+) -> None:
+    """Forget the shop's credentials, and stop syncing."""
+    from cartfill.platforms import connecting
+
+    connecting.disconnect(open_store(config, store)[0], forget)
+    print("Disconnected. Revoke the key or the app in the shop too, which ends its webhooks.")
 
 
 def move_data(store: StoreFolder = None, config: Config = None) -> None:

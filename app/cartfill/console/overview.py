@@ -9,7 +9,8 @@ from fastapi import APIRouter, Response
 
 from cartfill.console.context import Console, Visit
 from cartfill.console.models import nights
-from cartfill.platforms.sync import connection_of, last_sync
+from cartfill.platforms.connecting import connection_of
+from cartfill.platforms.sync import last_sync
 from cartfill.recommend.reply.explain import unmatched_in
 
 router = APIRouter()

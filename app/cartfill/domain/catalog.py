@@ -1,10 +1,10 @@
 """What the shop sells."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, create_model
 
 from cartfill.domain.money import Amount, Currency
 
@@ -18,31 +18,73 @@ WITHDRAWALS = {
     "gone": "It is no longer in the shop's catalog.",
     "sold_out": "It is sold out, or hidden in the shop.",
     "retired": "It has stopped selling, so it was retired.",
+    "charge": "It is a fee or a checkout add-on, and no product.",
     "unlisted": "It was sold once, but the catalog does not list it.",
 }
 
 
+class Stated(NamedTuple):
+    """It marks a field of `Item` that a shop may state, and says what is accepted for it."""
+
+    accepted: Any
+    description: str | None = None
+
+
+_Count = Annotated[int, Field(ge=0, le=10**9)]
+_Options = Annotated[dict[Text, Text], Field(max_length=20)]
+_Prices = Annotated[dict[Text, Amount], Field(max_length=500)]
+
+
 class Item(NamedTuple):
+    """Something that goes into a cart. `ItemUpdate` and the store take their fields from here."""
+
     item_id: str
-    price: Decimal | None = None
+    price: Annotated[Decimal | None, Stated(Amount)] = None
     estimated: bool = False
     """The price was derived from orders; the shop never stated one."""
     available: bool = False
-    name: str | None = None
-    category: str | None = None
-    group_id: str | None = None
-    image_url: str | None = None
-    url: str | None = None
-    variant_id: str | None = None
-    other_variant_ids: tuple[str, ...] = ()
-    product_id: str | None = None
-    other_categories: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    cost: Decimal | None = None
-    needs_choice: bool = False
-    max_quantity: int = 0
+    name: Annotated[str | None, Stated(Text)] = None
+    category: Annotated[str | None, Stated(Text)] = None
+    group_id: Annotated[str | None, Stated(Text, "Shared by the variants of one product.")] = None
+    image_url: Annotated[str | None, Stated(Text)] = None
+    url: Annotated[str | None, Stated(Text)] = None
+    variant_id: Annotated[
+        str | None, Stated(Text, "The platform's id of what goes into a cart.")
+    ] = None
+    other_variant_ids: Annotated[
+        tuple[str, ...], Stated(Texts, "Those of the other variants that share this `item_id`.")
+    ] = ()
+    product_id: Annotated[
+        str | None, Stated(Text, "The platform's id of the product that the variant belongs to.")
+    ] = None
+    other_categories: Annotated[tuple[str, ...], Stated(Texts)] = ()
+    tags: Annotated[tuple[str, ...], Stated(Texts)] = ()
+    cost: Annotated[
+        Decimal | None, Stated(Amount, "What a unit costs the shop. It is never in a reply.")
+    ] = None
+    needs_choice: Annotated[
+        bool, Stated(bool, "The shopper must choose a size or the like before it can be added.")
+    ] = False
+    max_quantity: Annotated[
+        int, Stated(_Count, "The most units that a cart may hold. 0 for no limit.")
+    ] = 0
     withdrawal: str | None = None
     """Why it is not available: a key of `WITHDRAWALS`."""
+    options: Annotated[Mapping[str, str], Stated(_Options, 'Such as `{"Size": "32"}`.')] = {}
+    goes_with: Annotated[
+        tuple[str, ...], Stated(Texts, "Ids of items or products that the merchant pairs with it.")
+    ] = ()
+    upgrades: Annotated[
+        tuple[str, ...],
+        Stated(Texts, "Ids of items or products that the merchant offers in its place."),
+    ] = ()
+    total_sales: Annotated[int, Stated(_Count, "The units that the shop says it has sold.")] = 0
+    prices: Annotated[
+        Mapping[str, str], Stated(_Prices, "Its own price in each of some markets.")
+    ] = {}
+    not_sold_in: Annotated[
+        tuple[str, ...], Stated(Texts, "The markets where it is not offered.")
+    ] = ()
 
     @property
     def variant_ids(self) -> tuple[str, ...]:
@@ -57,35 +99,37 @@ ANY_ITEM = Item("")
 """It stands in where no field of an item is read."""
 
 
-class ItemUpdate(BaseModel):
-    """What the shop states about an item. A field left out, or null, stays as it is."""
+STATED: dict[str, Stated] = {
+    name: hint.__metadata__[0]
+    for name, hint in Item.__annotations__.items()
+    if get_origin(hint) is Annotated
+}
+AMOUNTS = [name for name, stated in STATED.items() if stated.accepted is Amount]
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, strict=True, use_attribute_docstrings=True
-    )
+
+class _Update(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     item_id: ItemId
-    price: Amount | None = None
     in_stock: bool | None = None
-    name: Text | None = None
-    category: Text | None = None
-    group_id: Text | None = None
-    image_url: Text | None = None
-    url: Text | None = None
-    variant_id: Text | None = None
-    """The platform's id of what goes into a cart."""
-    other_variant_ids: Texts | None = None
-    """Those of the other variants that share this `item_id`."""
-    product_id: Text | None = None
-    """The platform's id of the product that the variant belongs to."""
-    other_categories: Texts | None = None
-    tags: Texts | None = None
-    cost: Amount | None = None
-    """What a unit costs the shop. It is never in a reply."""
-    needs_choice: bool | None = None
-    """The shopper must choose a size or the like before it can be added."""
-    max_quantity: Annotated[int, Field(ge=0, le=10**9)] | None = None
-    """The most units that a cart may hold. 0 for no limit."""
+
+
+if TYPE_CHECKING:
+
+    class ItemUpdate(_Update):
+        def __init__(self, **fields: Any) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    ItemUpdate = create_model(
+        "ItemUpdate",
+        __base__=_Update,
+        __doc__="What the shop states about an item. A field left out, or null, stays as it is.",
+        **{
+            name: (it.accepted | None, Field(None, description=it.description))
+            for name, it in STATED.items()
+        },
+    )
 
 
 class Product(NamedTuple):
@@ -98,6 +142,8 @@ class Product(NamedTuple):
     is_whole: bool = True
     """It has no other variants."""
     name: str | None = None
+    translations: Sequence[str] | None = None
+    """The ids of this product in other languages. None on a platform that has no such copies."""
 
 
 class DerivedItem(NamedTuple):
@@ -115,10 +161,11 @@ def merged(variants: Sequence[ItemUpdate], product_name: str | None) -> ItemUpda
     on_offer = [variant for variant in variants if variant.in_stock is not False] or variants
     cheapest = min(on_offer, key=lambda variant: variant.price or Decimal("Infinity"))
     others = {variant.variant_id for variant in variants} - {cheapest.variant_id}
-    changes = {
+    changes: dict[str, Any] = {
         "name": product_name or cheapest.name,
         "other_variant_ids": sorted(filter(None, others)),
         "needs_choice": True,
+        "options": {},
     }
     return cheapest.model_copy(update=changes)
 

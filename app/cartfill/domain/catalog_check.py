@@ -7,10 +7,12 @@ from typing import Literal
 
 from cartfill.domain.catalog import Item
 
-Platform = Literal["shopify", "woocommerce", "plain"]
+Storefront = Literal["shopify", "woocommerce", "plain"]
 
 
-def find_problems(catalog: Sequence[Item], platform: Platform | None) -> Iterator[tuple[str, str]]:
+def find_problems(
+    catalog: Sequence[Item], platform: Storefront | None
+) -> Iterator[tuple[str, str]]:
     """Yields an item's id and its problem."""
     items = [item for item in catalog if item.available]
     spellings = Counter(item.item_id.casefold() for item in catalog if item.available or item.price)

@@ -40,8 +40,16 @@ def customer_of_token(token: str, signing_keys: Iterable[str]) -> str | None:
         signer = _signer(key).copy()
         signer.update(signed.encode())
         if hmac.compare_digest(signer.hexdigest().encode(), signature.encode()):
-            return customer_id if expiry.isdecimal() and time.time() < int(expiry) else None
+            return customer_id if expiry.isdecimal() and time.time() < _seconds(expiry) else None
     return None
+
+
+def _seconds(expiry: str) -> int:
+    """Many languages count time in milliseconds, or finer."""
+    moment = int(expiry)
+    while moment > 10**11:
+        moment //= 1000
+    return moment
 
 
 @lru_cache(maxsize=16)

@@ -7,10 +7,14 @@ from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
 from typing import Annotated
 
+from babel.core import get_global
 from babel.numbers import get_currency_precision, is_currency
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 LARGEST_AMOUNT = 10**12
+_LEAST_RATE = Decimal("1e-7")
+# Unions, former states and "unknown", which the locale data also list.
+_NO_COUNTRIES = frozenset("EU EZ ZZ BU CS DD SU TP YD YU ZR".split())
 _DECIMAL_TEXT = r"^[0-9]{1,12}(\.[0-9]{1,20})?$"
 _is_decimal_text = re.compile(_DECIMAL_TEXT).fullmatch
 
@@ -30,6 +34,27 @@ def _known_currency(code: str) -> str:
     return code.upper()
 
 
+@cache
+def countries() -> frozenset[str]:
+    """ISO 3166-1's codes, and the few others that shops ship to, such as XK."""
+    return (
+        frozenset(code for code in get_global("territory_currencies") if code.isalpha())
+        - _NO_COUNTRIES
+    )
+
+
+def _known_country(code: str) -> str:
+    if code.upper() not in countries():
+        raise ValueError("must be an ISO 3166 country code, such as DE")
+    return code.upper()
+
+
+def _usable_rate(rate: Decimal) -> Decimal:
+    if not _LEAST_RATE <= rate <= 1 / _LEAST_RATE:
+        raise ValueError("must be more than 0: from 0.0000001 to 10,000,000")
+    return rate
+
+
 Amount = Annotated[
     Decimal,
     PlainValidator(parse_amount),
@@ -44,6 +69,8 @@ Amount = Annotated[
     ),
 ]
 CurrencyCode = Annotated[str, AfterValidator(_known_currency)]
+CountryCode = Annotated[str, AfterValidator(_known_country)]
+Rate = Annotated[Amount, AfterValidator(_usable_rate)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,14 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 from cartfill.domain.catalog import ItemId, Text
-from cartfill.domain.money import Amount, CurrencyCode
+from cartfill.domain.money import Amount, CountryCode, CurrencyCode, Rate
 
 VisitorId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.:-]{1,64}$")]
 Word = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 MOST_LINES = 5000
 _MOST_YEARS_AHEAD = 2
+CLOCK_SLACK = 86_400
+"""In seconds. A time further ahead than this is a mistake, and no other time zone."""
 
 
 def _plausible(moment: datetime) -> datetime:
@@ -58,6 +60,13 @@ class Order(_Strict):
     shipping: Amount | None = None
     """What the shopper paid for it."""
     refunded: Amount | None = None
+    refunded_shipping: Amount | None = None
+    """The part of `refunded` that was for shipping."""
+    pickup: bool | None = None
+    """Nothing was shipped, so it did not ship free."""
+    country: CountryCode | None = None
+    rate: Rate | None = None
+    """Units of its currency for one of the store's."""
 
 
 class LoggedLine(NamedTuple):
@@ -81,6 +90,10 @@ class LoggedOrder(NamedTuple):
     discount: str | None
     shipping: str | None
     refunded: str | None
+    refunded_shipping: str | None
+    pickup: bool | None
+    rate: str | None
+    country: str | None
     sequence: int
 
     @property
@@ -91,7 +104,11 @@ class LoggedOrder(NamedTuple):
 
     @property
     def revenue(self) -> Decimal:
-        return max(self.goods - Decimal(self.refunded or 0), Decimal(0))
+        """The goods, less what was paid back for them."""
+        refunded, shipping = Decimal(self.refunded or 0), Decimal(self.shipping or 0)
+        # With no word on it, a refund of just the shipping's amount is of the shipping.
+        for_shipping = Decimal(self.refunded_shipping or (shipping if refunded == shipping else 0))
+        return max(self.goods - max(refunded - for_shipping, Decimal(0)), Decimal(0))
 
     @property
     def state(self) -> str | None:

@@ -3,22 +3,23 @@
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx
 import tenacity
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from cartfill.domain.catalog import Product
+from cartfill.domain.markets import ShopProfile
+from cartfill.domain.money import countries
 from cartfill.domain.orders import Order, VisitorId
 from cartfill.errors import CartfillError
 
 log = logging.getLogger("cartfill.platforms")
 Parsed = TypeVar("Parsed")
-PlatformName = Literal["shopify", "woocommerce"]
 VISITOR_FIELD = "_cartfill_visitor"
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 _ATTEMPTS, _LONGEST_PAUSE = 6, 60
@@ -27,7 +28,7 @@ _ATTEMPTS, _LONGEST_PAUSE = 6, 60
 class Connection(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    platform: PlatformName
+    platform: str
     address: str
     key: str = Field(repr=False)
     secret: str = Field(repr=False)
@@ -44,6 +45,8 @@ class Changes(NamedTuple):
     """Other names of customers, with their ids."""
     to_read_again: str | None = None
     """A product of which a webhook does not tell everything."""
+    market_prices: Mapping[str, Mapping[str, Decimal | None]] = {}
+    """By market and variant id. None for what is not sold there."""
 
 
 class Page(NamedTuple):
@@ -58,6 +61,10 @@ class BusyError(CartfillError):
     def __init__(self, message: str, seconds: float | None = None) -> None:
         super().__init__(message)
         self.seconds = seconds
+
+
+class DeniedError(CartfillError):
+    """The shop withholds one stream. The others can still be read."""
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
@@ -97,8 +104,22 @@ class ShopApi(ABC):
     def product(self, product_id: str) -> Product: ...
 
     @abstractmethod
-    def register_webhooks(self, url: str) -> None:
-        """Can be repeated."""
+    def register_webhooks(self, url: str) -> list[str]:
+        """Can be repeated. Returns what the owner should know."""
+
+    def profile(self) -> ShopProfile:
+        return ShopProfile()
+
+    def reach(self, stream: str) -> str | None:
+        """What the credentials may see of a stream. When it changes, all of it is read again."""
+        return None
+
+    def webhooks_have_lapsed(self) -> bool:
+        return False
+
+    def deleted_among(self, order_ids: Sequence[str]) -> Iterable[str]:
+        """A deletion leaves no trace among the changes."""
+        return ()
 
     def _send(self, method: str, url: str, **options: Any) -> httpx.Response:
         """No message quotes the request or the reply: they hold keys and addresses."""
@@ -143,13 +164,23 @@ def visitor_among(fields: Iterable[dict[str, Any]]) -> str | None:
     return None
 
 
-def with_refund(order: Order, paid_back: Decimal, paid: str | None) -> Order:
-    """A shop's refund holds tax even where the order's other amounts do not."""
+def with_refund(
+    order: Order, paid_back: Decimal, paid: str | None, for_shipping: Decimal | None = None
+) -> Order:
+    """A shop's refund holds tax even where the order's other amounts do not. `for_shipping` does too."""
     lines = (Decimal(it.unit_price or 0) * Decimal(str(it.quantity)) for it in order.items)
     ours = sum(lines, Decimal(0)) - (order.discount or 0) + (order.shipping or 0)
     if paid_back and Decimal(paid or 0) > ours > 0:
-        paid_back = round(paid_back * ours / Decimal(paid or 0), 8)
-    return order.model_copy(update={"refunded": paid_back})
+        share = ours / Decimal(paid or 0)
+        paid_back, for_shipping = (
+            round(paid_back * share, 8),
+            for_shipping and round(for_shipping * share, 8),
+        )
+    return order.model_copy(update={"refunded": paid_back, "refunded_shipping": for_shipping})
+
+
+def country_or_none(code: object) -> str | None:
+    return code if isinstance(code, str) and code in countries() else None
 
 
 def stated(**fields: Any) -> dict[str, Any]:

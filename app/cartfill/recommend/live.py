@@ -71,7 +71,7 @@ class LiveSnapshot:
         with self._following:
             shoppers, before = snapshot.shoppers, snapshot.shoppers.fault
             with suppress(NoDatabaseError), self._store.activity.reading() as (connection, _):
-                shoppers.follow(connection)
+                shoppers.follow(connection, self._store.customers.erased_in_ledger())
             if shoppers.fault and shoppers.fault != before:
                 log.error("Everyone is a guest: %s", shoppers.fault)
 

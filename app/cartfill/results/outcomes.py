@@ -124,7 +124,8 @@ def _reward(
 ) -> tuple[bool, int, bool]:
     charged = None if order.shipping is None else bool(Decimal(order.shipping))
     if promotion is None:
-        return charged is False, 0, charged is False
+        ships_free = charged is False and not order.pickup
+        return ships_free, 0, ships_free
     if not promotion.is_active(datetime.fromtimestamp(order.ordered_at, UTC)):
         return False, 0, False
     total = 0
@@ -141,4 +142,4 @@ def _reward(
     if earned is None:
         return False, 0, False
     saving = 0 if is_shipping else max((earned.save or 0) - discount, 0)
-    return True, saving, earned.free_shipping and not charged
+    return True, saving, earned.free_shipping and not (charged or order.pickup)

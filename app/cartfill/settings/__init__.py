@@ -12,6 +12,7 @@ from pydantic import (
     NonNegativeInt,
     SecretStr,
     ValidationError,
+    field_validator,
     model_validator,
 )
 from pydantic_settings import (
@@ -22,6 +23,7 @@ from pydantic_settings import (
 )
 
 from cartfill.domain.experiments import Experiment
+from cartfill.domain.markets import Market, check_countries
 from cartfill.domain.money import CurrencyCode
 from cartfill.domain.promotions import Promotion
 from cartfill.domain.rules import Rules
@@ -86,6 +88,15 @@ class Settings(Section):
     promotions: dict[str, Promotion] = Field(default_factory=dict)
     """Each under its id. They have [their own page](promotions.md)."""
 
+    markets: dict[str, Market] = Field(default_factory=dict)
+    """Each under its id. They have [their own page](markets.md)."""
+
+    @field_validator("markets")
+    @classmethod
+    def _share_no_country(cls, markets: dict[str, Market]) -> dict[str, Market]:
+        check_countries(markets)
+        return markets
+
     @model_validator(mode="after")
     def _keeps_rights_apart(self) -> Self:
         of_shop = {self.server.api_key, self.server.shop_key} - {None}
@@ -96,6 +107,15 @@ class Settings(Section):
     def recipe(self) -> dict[str, Any]:
         """The settings that shape a model. They hold no secret."""
         return self.model_dump(mode="json", include=_RECIPE)
+
+    def with_recipe(self, stored: Mapping[str, Any]) -> Self:
+        """A model's recipe was valid when it was stored, so it is not validated again."""
+        changes = {}
+        for name in _RECIPE & stored.keys():
+            ours = getattr(self, name)
+            is_section = isinstance(ours, Section)
+            changes[name] = ours.model_construct(**stored[name]) if is_section else stored[name]
+        return self.model_copy(update=changes)
 
 
 class _Environment(Settings, BaseSettings):

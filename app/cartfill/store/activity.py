@@ -11,7 +11,10 @@ import sqlalchemy as sa
 
 from cartfill.store.database import Database, NoDatabaseError, Schema, upsert
 
-FORMAT = 1
+FORMAT = 2
+CONNECTION = "connection"
+"""The name of the state that holds the connected shop."""
+
 metadata = sa.MetaData()
 _Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
@@ -37,6 +40,7 @@ orders = sa.Table(
     *_columns(discount=sa.Text, shipping=sa.Text, refunded=sa.Text),
     # Rises with every change, so that a reader can follow the log.
     sa.Column("sequence", sa.BigInteger, index=True),
+    *_columns(refunded_shipping=sa.Text, pickup=sa.Boolean, rate=sa.Text, country=sa.Text),
     sa.Index("order_log_by_customer", "customer"),
     sa.Index("order_log_by_time", "ordered_at"),
 )
@@ -59,14 +63,21 @@ visitors = sa.Table(
     metadata,
     sa.Column("number", _Serial, primary_key=True),
     *_columns(experiment=sa.Text, visitor=sa.Text, variant=sa.Text, enrolled_at=sa.Double),
+    # Of the first reply: its cart's subtotal in the store's currency, and its leading entries' items.
+    *_columns(first_cart=sa.Double, leading=sa.JSON(True), market=sa.Text),
     sa.UniqueConstraint("visitor", "experiment"),
 )
+
+# The promotions that the servers had, from each time on.
+terms = sa.Table("terms", metadata, _key("at", sa.Double), sa.Column("promotions", sa.JSON))
 events = sa.Table(
     "events",
     metadata,
     sa.Column("number", _Serial, primary_key=True),
     *_columns(visitor=sa.Text, digest=sa.BigInteger, at=sa.Double, action=sa.Text),
-    *_columns(item_id=sa.Text, kind=sa.Text, reason=sa.Text, gap=sa.SmallInteger),
+    *_columns(
+        item_id=sa.Text, kind=sa.Text, reason=sa.Text, gap=sa.SmallInteger, placement=sa.Text
+    ),
     sa.UniqueConstraint("visitor", "digest"),
 )
 

@@ -1,12 +1,15 @@
 """Customers in the store: the secret that their hashes belong to, their aliases, and erasures."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from cartfill.domain.customers import GUEST, customer_key, fingerprint
 from cartfill.errors import CartfillError
+from cartfill.model.folder import flush_to_disk
 from cartfill.store import activity
 from cartfill.store.activity import aliases, erasures, events, orders, visitors
 from cartfill.store.database import Database, upsert
@@ -16,6 +19,11 @@ WRONG_SECRET = (
     "customers.secret is not the one that this store's customers are hashed with;"
     " restore it, or start afresh with `cartfill customers reset`"
 )
+NO_SECRET = (
+    "this store has customers, but customers.secret is unset; set it again, or turn shopper history"
+    " off with `cartfill customers reset`"
+)
+_RETIRED = "retired_customer_secret"
 LOST_ERASURES = (
     "the model has customers, but the store has lost its list of the erased ones; restore its"
     " database, or run `cartfill customers reset` and erase them again"
@@ -31,8 +39,10 @@ class Identities(NamedTuple):
 
 class Customers:
     def __init__(
-        self, database: Database, secret: str | None, are_in_model: Callable[[], bool]
+        self, database: Database, secret: str | None, are_in_model: Callable[[], bool], ledger: Path
     ) -> None:
+        self.ledger = ledger
+        """A second list of the erased hashes. It is outside the database, so a restore keeps it."""
         self._database, self.secret, self._are_in_model = database, secret, are_in_model
 
     def key(self, customer_id: str | None) -> int:
@@ -40,13 +50,23 @@ class Customers:
 
     def claim(self, connection: sa.Connection) -> None:
         """Tie the store to our secret, before anything is hashed with it."""
-        if self.secret:
-            if (found := activity.state(connection, SECRET)) is None and self._are_in_model():
-                raise CartfillError(LOST_ERASURES)
-            if not found:
-                activity.set_state(connection, SECRET, fingerprint(self.secret))
-            elif found != fingerprint(self.secret):
+        found = activity.state(connection, SECRET)
+        if not self.secret:
+            if found:
+                raise CartfillError(NO_SECRET)
+            return
+        if found is None and self._are_in_model():
+            raise CartfillError(LOST_ERASURES)
+        if found != (ours := fingerprint(self.secret)):
+            if found and found != activity.state(connection, _RETIRED):
                 raise CartfillError(WRONG_SECRET)
+            if found:  # A server that outlived a reset went on with the old secret.
+                _forget_hashes(connection)
+            activity.set_state(connection, SECRET, ours)
+        self._match_ledger(connection)
+
+    def lack_their_secret(self) -> bool:
+        return not self.secret and bool(activity.read_state(self._database, SECRET))
 
     def identities(self) -> Identities:
         if not self.secret:
@@ -79,6 +99,7 @@ class Customers:
         with self._database.writing(create=True) as connection:
             self.claim(connection)
             _erase(connection, set(map(self.key, customer_ids)) - {GUEST})
+            self._match_ledger(connection)
 
     def reset(self, force: bool) -> int:
         """Forget every hash, so that another secret can be used. Returns the erasures lost."""
@@ -89,11 +110,41 @@ class Customers:
                     f"{lost:,} erased ids would be known again under a new secret; add --force,"
                     " and erase them again before the next training or sync"
                 )
-            connection.execute(orders.update().values(customer=None))
-            for table in (aliases, erasures):
-                connection.execute(table.delete())
-            activity.set_state(connection, SECRET, "")
+            self._match_ledger(connection)
+            if found := activity.state(connection, SECRET):
+                activity.set_state(connection, _RETIRED, found)
+            _forget_hashes(connection)
             return lost
+
+    def keep_erasures(self, others: set[int]) -> None:
+        """Before the database is replaced: list its erasures in the ledger, and `others` too."""
+        with suppress(CartfillError), self._database.reading() as (connection, _):
+            others = others.union(connection.scalars(erasures.select()))
+        self._list(others - self.erased_in_ledger())
+
+    def erased_in_ledger(self) -> set[int]:
+        with suppress(FileNotFoundError):
+            return {int(key) for key in self.ledger.read_text().split() if key.isdecimal()}
+        return set()
+
+    def _match_ledger(self, connection: sa.Connection) -> None:
+        listed, stored = self.erased_in_ledger(), set(connection.scalars(erasures.select()))
+        _erase(connection, listed - stored)
+        self._list(stored - listed)
+
+    def _list(self, keys: set[int]) -> None:
+        if keys:
+            self.ledger.parent.mkdir(parents=True, exist_ok=True)
+            with self.ledger.open("a") as file:
+                file.writelines(f"\n{key}\n" for key in keys)
+            flush_to_disk(self.ledger)
+
+
+def _forget_hashes(connection: sa.Connection) -> None:
+    connection.execute(orders.update().values(customer=None))
+    for table in (aliases, erasures):
+        connection.execute(table.delete())
+    activity.set_state(connection, SECRET, "")
 
 
 def _erase(connection: sa.Connection, keys: set[int]) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,6 @@ from zlib import crc32
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.schema import CreateColumn
 
 from cartfill.errors import CartfillError
 
@@ -47,8 +46,15 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        """All reads see one state."""
-        with self._begun("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as transaction:
+        """All reads see one state. An old catalog is read as it is, since it may be read-only."""
+        begin = "BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self._begun(*begin) as transaction:
+            if transaction.format == self.schema.format or not self.schema.is_busy:
+                yield transaction
+                return
+        with self.writing():
+            pass
+        with self._begun(*begin) as transaction:
             yield transaction
 
     @contextmanager
@@ -59,17 +65,22 @@ class Database:
             f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SELECT pg_advisory_xact_lock({number})"
         )
         with self._begun("BEGIN IMMEDIATE", lock, create) as (connection, found):
+            opened = self.path and self.path.stat().st_ino
             if found < self.schema.format:
                 _migrate(connection, self.schema, found)
             yield connection
             connection.commit()
+            if self.path and self.path.stat().st_ino != opened:
+                raise CartfillError(f"{self.name} was replaced during a write; try again")
 
     def file_state(self) -> tuple[int, ...] | None:
         """What changes whenever the SQLite file is written or replaced. None with no file."""
         if not (self.path and self.path.exists()):
             return None
-        stat = self.path.stat()
-        return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_ino, stat.st_size
+        stat, logged = self.path.stat(), 0
+        with suppress(FileNotFoundError):
+            logged = Path(f"{self.path}-wal").stat().st_size
+        return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_ino, stat.st_size, logged
 
     @contextmanager
     def _begun(self, sqlite: str, postgresql: str, create: bool = False) -> Iterator[Transaction]:
@@ -80,8 +91,6 @@ class Database:
             if self.path and not self.path.exists():
                 if not create:
                     raise absent
-                self._engine.dispose()
-                self._is_current = False
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(0o600 if self.schema.is_busy else 0o666)
             with self._engine.connect() as connection:
@@ -91,8 +100,7 @@ class Database:
                     raise CartfillError(f"{self.name} has format {found}; upgrade cartfill")
                 if not (found or create):
                     raise absent
-                is_kept_open = self.schema.is_busy or not self.path
-                self._is_current = is_kept_open and found == self.schema.format
+                self._is_current = not self.path and found == self.schema.format
                 yield Transaction(connection, found)
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError) as error:
             self._is_current = False
@@ -106,7 +114,7 @@ def upsert(connection: sa.Connection, table: sa.Table) -> Any:
 
 
 def column_at(column: sa.Column, format_: int) -> sa.ColumnElement:
-    """Reading never migrates, since a store may be read-only. A column not yet there is NULL."""
+    """A column that an old catalog lacks is NULL."""
     return column if column.info.get("since", 1) <= format_ else sa.null().label(column.name)
 
 
@@ -119,25 +127,21 @@ def _format(connection: sa.Connection, schema: Schema) -> int:
 
 
 def _migrate(connection: sa.Connection, schema: Schema, found: int) -> None:
-    metadata = schema.formats.metadata
-    for table in metadata.tables.values() if found else ():
-        for column in table.columns:
-            if column.info.get("since", 1) > found:
-                added = CreateColumn(column).compile(connection)
-                connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {added}")
-    metadata.create_all(connection)
-    for table in metadata.tables.values():
-        for index in table.indexes:
-            index.create(connection, checkfirst=True)
+    if found:
+        from cartfill.store.migrations import upgrade  # Alembic is slow to import.
+
+        upgrade(connection, schema.name, found)
+    else:
+        schema.formats.metadata.create_all(connection)
     connection.execute(schema.formats.insert(), {"format": schema.format})
     if connection.dialect.name == "sqlite":
-        # The oldest format whose release can use this file.
+        # The first release reads this, and no table of formats.
         connection.exec_driver_sql("PRAGMA user_version = 1")
 
 
 def _sqlite(path: Path, is_busy: bool) -> sa.Engine:
-    """A quiet file is opened afresh each time, so that it can be restored under a running server."""
-    address = f"{path.resolve().as_uri()}?mode=rw"
+    """The file is opened afresh each time. So it is whole when idle, and may be replaced at any time."""
+    address = f"{path.absolute().as_uri()}?mode=rw"
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -147,9 +151,7 @@ def _sqlite(path: Path, is_busy: bool) -> sa.Engine:
             connection.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL")
         return connection
 
-    return sa.create_engine(
-        "sqlite://", creator=connect, poolclass=sa.QueuePool if is_busy else sa.NullPool
-    )
+    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
 
 
 @cache

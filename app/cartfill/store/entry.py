@@ -1,35 +1,29 @@
 """All that the store knows of one item, and which statement about it wins."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from decimal import Decimal
 from math import inf
 from typing import Any
 
 import orjson
 
-from cartfill.domain.catalog import DerivedItem, Item, ItemUpdate, web_address
+from cartfill.domain.catalog import AMOUNTS, DerivedItem, Item, ItemUpdate, web_address
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(AMOUNTS, Decimal),
+    **{name: tuple for name, default in Item._field_defaults.items() if default == ()},
+    **dict.fromkeys(("image_url", "url"), web_address),
+}
+"""From a stored value to an item's."""
 
 
 @dataclass(slots=True)
 class Entry:
     item_id: str
-    # What the shop stated.
-    price: str | None = None
-    in_stock: bool | None = None
-    name: str | None = None
-    category: str | None = None
-    group_id: str | None = None
-    image_url: str | None = None
-    url: str | None = None
-    variant_id: str | None = None
-    other_variant_ids: list[str] | None = None
-    product_id: str | None = None
-    other_categories: list[str] | None = None
-    tags: list[str] | None = None
-    cost: str | None = None
-    needs_choice: bool | None = None
-    max_quantity: int | None = None
+    stated: dict[str, Any] = field(default_factory=dict)
+    """What the shop stated, by the names of `ItemUpdate`. It is replaced, and never changed."""
     listed: bool = False
     gone: bool = False
     """A complete import left it out."""
@@ -48,33 +42,38 @@ class Entry:
     derived: bool = False
     """Being sold has put it in the catalog."""
     retired: bool = False
+    is_charge: bool | None = None
     revision: int = 0
 
+    @property
+    def product_id(self) -> str | None:
+        return self.stated.get("product_id")
+
+    @property
+    def variant_id(self) -> str | None:
+        return self.stated.get("variant_id")
+
     def item(self) -> Item:
-        price = self.price or self.sold_price
-        is_listed = self.listed or (self.derived and not self.retired)
-        withdrawal = None if is_listed else "retired" if self.derived else "unlisted"
-        withdrawal = "gone" if self.gone else "sold_out" if self.in_stock is False else withdrawal
-        return Item(
-            self.item_id,
-            None if price is None else Decimal(price),
-            price is not None and self.price is None,
-            not withdrawal,
-            self.name or self.sold_name,
-            self.category or self.sold_category,
-            self.group_id,
-            web_address(self.image_url),
-            web_address(self.url),
-            self.variant_id,
-            tuple(self.other_variant_ids or ()),
-            self.product_id,
-            tuple(self.other_categories or ()),
-            tuple(self.tags or ()),
-            None if self.cost is None else Decimal(self.cost),
-            bool(self.needs_choice),
-            self.max_quantity or 0,
-            withdrawal,
-        )
+        fields = {
+            name: _READERS[name](it) if name in _READERS else it for name, it in self.stated.items()
+        }
+        withdrawal = self._withdrawal(fields.pop("in_stock", None))
+        if "price" not in fields and self.sold_price:
+            fields["price"], fields["estimated"] = Decimal(self.sold_price), True
+        fields.setdefault("name", self.sold_name)
+        fields.setdefault("category", self.sold_category)
+        return Item(self.item_id, available=not withdrawal, withdrawal=withdrawal, **fields)
+
+    def _withdrawal(self, in_stock: bool | None) -> str | None:
+        if self.gone:
+            return "gone"
+        if in_stock is False:
+            return "sold_out"
+        if self.is_charge:
+            return "charge"
+        if self.listed or (self.derived and not self.retired):
+            return None
+        return "retired" if self.derived else "unlisted"
 
     def patch(self, update: ItemUpdate, stated_at: float = inf) -> None:
         fields = _stated(update) | ({"gone": False} if update.in_stock else {})
@@ -116,6 +115,7 @@ class Entry:
         return False
 
     def derive(self, found: DerivedItem, offer: bool) -> None:
+        self.is_charge = None
         self.sold_price = _stored(found.price) or self.sold_price
         self.sold_name = found.name or self.sold_name
         self.sold_category = found.category or self.sold_category
@@ -130,11 +130,13 @@ class Entry:
         return kept
 
     def _state(self, fields: dict[str, Any]) -> None:
-        for name, value in fields.items():
-            setattr(self, name, value)
+        self.gone = fields.pop("gone", self.gone)
+        self.stated = self.stated | fields
 
 
 def _stored(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _stored(each) for key, each in value.items()}
     return format(value.normalize(), "f") if isinstance(value, Decimal) else value
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from cartfill.domain.experiments import Experiment
+from cartfill.domain.markets import ShopProfile
 from cartfill.domain.money import Currency
 from cartfill.domain.promotions import Promotion
 from cartfill.domain.rules import Rule, Rules
@@ -18,6 +19,7 @@ from cartfill.store.schema import edits
 Kind = Literal["promotion", "rule", "margin", "experiment"]
 SINGLE = "default"
 """The name of the margin weight and of the experiment, of which there is one each."""
+_PROFILE = "shop"
 _LONGEST_NAME = 300
 
 
@@ -40,21 +42,35 @@ class Merchandising:
 
     def current(self) -> dict[tuple[str, str], Edit]:
         """The last edit of each kind and name. Its number is that thing's version."""
+        return {key: edit for key, edit in self._latest().items() if edit.kind != _PROFILE}
+
+    def profile(self) -> ShopProfile:
+        edit = self._latest().get((_PROFILE, SINGLE))
+        return ShopProfile.model_validate(edit.value if edit else {})
+
+    def save_profile(self, profile: ShopProfile) -> None:
+        if profile != self.profile():
+            edit = self._latest().get((_PROFILE, SINGLE))
+            self.save(_PROFILE, SINGLE, profile.model_dump(mode="json"), edit.number if edit else 0)
+
+    def _latest(self) -> dict[tuple[str, str], Edit]:
         latest = sa.select(sa.func.max(edits.c.number)).group_by(edits.c.kind, edits.c.name)
         return {edit[1:3]: edit for edit in reversed(self._read(edits.c.number.in_(latest)))}
 
     def history(self, most: int) -> list[Edit]:
-        return self._read(sa.true(), most)
+        return self._read(edits.c.kind != _PROFILE, most)
 
     def applied_to(self, settings: Settings) -> Settings:
-        return with_edits(settings, {key: edit.value for key, edit in self.current().items()})
+        return with_edits(settings, {key: edit.value for key, edit in self._latest().items()})
 
     def save(self, kind: str, name: str, value: Any, version: int) -> int:
         """`version` is the one that was read, or 0 for something new. Returns the new one."""
         with self._database.writing(create=True) as connection:
             query = edits.select().filter_by(kind=kind, name=name).order_by(edits.c.number.desc())
             last = connection.execute(query.limit(1)).first()
-            if version != (last.number if last else 0) and (version or (last and last.value)):
+            if version != (last.number if last else 0) and (
+                version or (last and last.value is not None)
+            ):
                 raise ConflictError("someone else has changed this, or the name is taken")
             number = (connection.scalar(sa.select(sa.func.max(edits.c.number))) or 0) + 1
             connection.execute(

@@ -28,6 +28,7 @@ from cartfill.store.activity import ACTIVITY
 from cartfill.store.catalog import Catalog
 from cartfill.store.customers import Customers
 from cartfill.store.database import Database
+from cartfill.store.keys import Keys
 from cartfill.store.merchandising import Merchandising
 from cartfill.store.orders import OrderLog
 from cartfill.store.schema import CATALOG
@@ -64,7 +65,8 @@ class Store:
         self.catalog = Catalog(self.database)
         self.merchandising = Merchandising(self.database)
         self.activity = Database(ACTIVITY, root, database_url)
-        self.customers = Customers(self.activity, secret, self._has_customers)
+        self.customers = Customers(self.activity, secret, self._has_customers, root / "erased.txt")
+        self.keys = Keys(root / "keys.json")
         self.orders = OrderLog(self.activity, self.customers)
         self._pointer = root / "current.json"
         self._next_pointer = root / "current.json.next"
@@ -202,6 +204,12 @@ class Store:
             held = pointer.model_copy(update={"version": version, "held": True, "benchmark": None})
             with self._pointing_at(held):
                 return version
+
+    def adopt(self, folder: Path, is_held: bool) -> None:
+        """Make another store's model current, under a new number. Call it while `writing`."""
+        self.publish(read_model(folder), bool, keep=len(self._complete()) + 1)
+        with self._pointing_at(self.current().model_copy(update={"held": is_held})):
+            pass
 
     @contextmanager
     def _pointing_at(self, pointer: Pointer) -> Iterator[None]:

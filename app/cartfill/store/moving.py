@@ -1,4 +1,4 @@
-"""Copying a store's SQLite data into PostgreSQL."""
+"""Copying a store's data between SQLite and PostgreSQL."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -9,7 +9,7 @@ from cartfill.errors import CartfillError
 from cartfill.store.database import Database, NoDatabaseError, column_at
 
 
-def copy_data(pairs: Iterable[tuple[Database, Database]]) -> dict[str, int]:
+def copy_data(pairs: Iterable[tuple[Database, Database]], replace: bool = False) -> dict[str, int]:
     """From each source to its target. Returns each table's rows. A fault copies nothing."""
     copied: dict[str, int] = {}
     with ExitStack() as transactions:
@@ -17,6 +17,9 @@ def copy_data(pairs: Iterable[tuple[Database, Database]]) -> dict[str, int]:
             with suppress(NoDatabaseError):
                 reader, format_ = transactions.enter_context(source.reading())
                 writer = transactions.enter_context(target.writing(create=True))
+                for table in target.schema.formats.metadata.tables.values() if replace else ():
+                    if table is not target.schema.formats:
+                        writer.execute(table.delete())
                 copied.update(_copy(source, reader, format_, writer))
     return copied
 
@@ -34,7 +37,11 @@ def _copy(
         for rows in reader.execute(query).mappings().partitions(5000):
             writer.execute(table.insert(), list(map(dict, rows)))
             count += len(rows)
-        if (serial := table.autoincrement_column) is not None and count:
+        if (
+            (serial := table.autoincrement_column) is not None
+            and count
+            and writer.dialect.name == "postgresql"
+        ):
             sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
             writer.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
         yield table.name, count

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 
-from cartfill.domain.orders import LoggedLine, LoggedOrder, Order
+from cartfill.domain.orders import CLOCK_SLACK, LoggedLine, LoggedOrder, Order
 from cartfill.domain.statuses import reason_of_status
 from cartfill.store import activity
 from cartfill.store.activity import aliases, erasures, orders
@@ -18,7 +19,7 @@ from cartfill.store.database import Database, NoDatabaseError, upsert
 ORDER_COLUMNS = [orders.c[name] for name in LoggedOrder._fields]
 _SEQUENCE = "order_sequence"
 _AT_ONCE = 500
-_KEPT_IF_UNSTATED = ("customer", "visitor", "currency", "lines", "discount", "shipping", "refunded")
+_KEPT_IF_UNSTATED = LoggedOrder._fields[LoggedOrder._fields.index("status") : -1]
 # Of two states of one moment, the one further on in this list wins. None is a sale.
 _STAGES = ("failed", None, "refunded", "cancelled")
 
@@ -34,7 +35,8 @@ class OrderLog:
         """
         changed = 0
         with self._database.writing(create=True) as connection:
-            self._customers.claim(connection)
+            if any(order.customer_id for order in told):
+                self._customers.claim(connection)
             self._customers.link(connection, links)
             for at in range(0, len(told), _AT_ONCE):
                 changed += self._add(connection, told[at : at + _AT_ONCE])
@@ -54,10 +56,15 @@ class OrderLog:
             is_old = orders.c.ordered_at < min(newest, time.time()) - days * 86_400
             connection.execute(orders.delete().where(is_old))
 
+    def forget(self, source: str) -> None:
+        with self._database.writing(create=True) as connection:
+            connection.execute(orders.delete().filter_by(source=source))
+            connection.execute(aliases.delete())
+
     def _add(self, connection: sa.Connection, told: Sequence[Order]) -> int:
         now, sequence = time.time(), activity.state(connection, _SEQUENCE) or 0
         is_named = sa.and_(
-            orders.c.source.in_({order.source or "" for order in told}),
+            orders.c.source.in_(set(map(_source, told))),
             orders.c.order_id.in_({order.order_id for order in told}),
         )
         known = {order[:2]: order for order in select_orders(connection, is_named)}
@@ -66,7 +73,9 @@ class OrderLog:
         changed = {}
         for order, key in zip(told, keys, strict=True):
             state = _logged(order, customer_of.get(key, key) or None, now)
-            state = _merged(known.get(state[:2]), state)
+            state = _merged(
+                known.get(state[:2]), state, _stated_time(order.updated_at, now) is not None
+            )
             if key in erased or state.customer in erased:
                 state = state._replace(customer=None, visitor=None)
             if state[:2] not in known or state[:-1] != known[state[:2]][:-1]:
@@ -108,23 +117,52 @@ def _logged(order: Order, customer: int | None, now: float) -> LoggedOrder:
         LoggedLine(it.item_id, it.quantity, _text(it.unit_price), it.variant_id, it.name)
         for it in order.items
     ]
-    placed, updated = (at.timestamp() if at else now for at in (order.ordered_at, order.updated_at))
-    named = (order.source or "", order.order_id, placed, updated, order.status, lines, customer)
-    amounts = map(_text, (order.discount, order.shipping, order.refunded))
-    return LoggedOrder._make((*named, order.visitor_id, order.currency, *amounts, 0))
+    return LoggedOrder(
+        source=_source(order),
+        order_id=order.order_id,
+        ordered_at=_stated_time(order.ordered_at, now) or now,
+        updated_at=_stated_time(order.updated_at, now) or now,
+        status=order.status,
+        lines=lines,
+        customer=customer,
+        visitor=order.visitor_id,
+        currency=order.currency,
+        discount=_text(order.discount),
+        shipping=_text(order.shipping),
+        refunded=_text(order.refunded),
+        refunded_shipping=_text(order.refunded_shipping),
+        pickup=order.pickup,
+        rate=_text(order.rate),
+        country=order.country,
+        sequence=0,
+    )
 
 
-def _merged(known: LoggedOrder | None, state: LoggedOrder) -> LoggedOrder:
+def _source(order: Order) -> str:
+    return (order.source or "").strip().lower()
+
+
+def _stated_time(moment: datetime | None, now: float) -> float | None:
+    """A time in the future says nothing."""
+    return moment.timestamp() if moment and moment.timestamp() < now + CLOCK_SLACK else None
+
+
+def _merged(known: LoggedOrder | None, state: LoggedOrder, is_timed: bool) -> LoggedOrder:
     """The later of two states, with what only the other one says."""
     if known is None:
         return state
+    if known.updated_at > time.time() + CLOCK_SLACK:
+        known = known._replace(updated_at=0)
 
-    def lateness(order: LoggedOrder) -> tuple[float, int, Decimal]:
-        stage = _STAGES.index(reason_of_status(order.state or ""))
-        return order.updated_at, stage, Decimal(order.refunded or 0)
+    def progress(order: LoggedOrder) -> tuple[int, Decimal]:
+        return _STAGES.index(reason_of_status(order.state or "")), Decimal(order.refunded or 0)
 
-    earlier, later = sorted((known, state), key=lateness)
-    unstated = (name for name in _KEPT_IF_UNSTATED if not getattr(later, name))
+    earlier, later = sorted((known, state), key=lambda order: (order.updated_at, progress(order)))
+    # A state with no time may be a retry, so it takes back neither a cancellation nor a refund.
+    is_settled = progress(known)[0] > _STAGES.index(None) or (known.refunded and state.refunded)
+    if not is_timed and is_settled and progress(state) < progress(known):
+        earlier, later = state, known
+    unstated = (name for name in _KEPT_IF_UNSTATED if getattr(later, name) in (None, []))
     # A state with no time of its own has that of its arrival, which is no earlier than the true one.
     later = later._replace(ordered_at=min(known.ordered_at, state.ordered_at))
     return later._replace(**{name: getattr(earlier, name) for name in unstated})

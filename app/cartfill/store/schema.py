@@ -1,8 +1,4 @@
-"""The catalog's tables.
-
-Format 1 is the `items` table alone. A later format only adds tables and nullable columns, so the
-release before it can still use the file while the servers and the job are being upgraded.
-"""
+"""The catalog's tables. A change to them needs a new format, and a revision in `migrations/`."""
 
 from typing import Any
 
@@ -10,7 +6,7 @@ import sqlalchemy as sa
 
 from cartfill.store.database import Schema
 
-FORMAT = 2
+FORMAT = 3
 metadata = sa.MetaData()
 
 
@@ -38,6 +34,7 @@ items = sa.Table(
     *_since(2, **dict.fromkeys(("other_variant_ids", "other_categories", "tags"), sa.JSON(True))),
     *_since(2, product_id=sa.Text, cost=sa.Text, needs_choice=sa.Boolean, max_quantity=sa.Integer),
     *_since(2, stated_at=sa.LargeBinary, changed_at=sa.Double),
+    *_since(3, details=sa.JSON(True), is_charge=sa.Boolean),
     sa.Index("items_by_revision", "revision"),
     sa.Index("items_by_product", "product_id"),
     sa.Index("items_by_variant", "variant_id"),

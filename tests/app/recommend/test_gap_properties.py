@@ -206,9 +206,11 @@ def test_the_first_bundle_is_the_likeliest_to_be_wanted_whole(model, offers, gap
         np.array([chance for _, chance in offers], np.float32),
         np.full(len(prices), -1, np.int32),
     )
-    pairs, parts = PairTables.of(model), Parts(prices, -free, free, free, free, free)
+    pairs, parts = PairTables.of(model), Parts(-free, free, free, free, free)
     weights, terms = np.eye(7, dtype=np.float32)[0], Terms(gap, 5, 4, 1, 0, 1, 20_000)
-    _, scores, _ = best_bundles(handle_of(pairs), frozen(weights), parts, rows, chances, terms)
+    _, scores, _ = best_bundles(
+        handle_of(pairs), frozen(weights), parts, rows, prices[rows], chances, terms
+    )
     possible = [
         prod(offers[at][1] for at in chosen)
         for size in (2, 3, 4)

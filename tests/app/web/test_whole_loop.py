@@ -13,7 +13,7 @@ import httpx
 from playwright.sync_api import expect
 
 from cartfill.domain.experiments import Experiment
-from cartfill.platforms.sync import connection_of
+from cartfill.platforms.connecting import connection_of
 from cartfill.store.models import Store
 from helpers import COUNTING_ONLY_ENV, KEY, SECRET, catalog_of, ids, run, running, wait_for
 from shops.woocommerce_plan import NEVER_ADDED

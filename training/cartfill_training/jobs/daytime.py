@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 
 from cartfill.errors import CartfillError
-from cartfill.platforms.sync import connection_of, sync
+from cartfill.platforms.connecting import connection_of
+from cartfill.platforms.sync import sync
 from cartfill.settings import Settings
 from cartfill.store.models import Store
 from cartfill_training.jobs.pipeline import update

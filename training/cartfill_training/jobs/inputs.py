@@ -9,9 +9,9 @@ from cartfill.domain.catalog import Item, ItemUpdate
 from cartfill.domain.money import Currency
 from cartfill.domain.promotions import check_promotions
 from cartfill.errors import CartfillError
-from cartfill.platforms.sync import connection_of
+from cartfill.platforms import connecting
 from cartfill.settings import Settings
-from cartfill.store.catalog import CatalogWriter
+from cartfill.store.catalog_writer import CatalogWriter
 from cartfill.store.models import Store
 from cartfill_sample import item_ids
 from cartfill_training.ingest.catalogs.reading import CatalogUpdates, read_catalog
@@ -38,6 +38,7 @@ class Inputs:
         writer.derive(self.orders.items, offer=not (self.catalog or self.is_connected))
         if self.catalog:
             self.catalog.write(writer, self.is_complete)
+        writer.mark_charges(self.orders.charges)
 
     def write_to(self, store: Store) -> None:
         with store.catalog.writing(create=True) as writer:
@@ -71,7 +72,7 @@ def read_inputs(
                 f"{len(orders.items):,}",
                 absent[0],
             )
-    of_store = (store.holds_sample(), bool(connection_of(store))) if store else (False, False)
+    of_store = (store.holds_sample(), connecting.is_connected(store)) if store else (False, False)
     return Inputs(orders, catalog, currency, is_complete, *of_store)
 
 

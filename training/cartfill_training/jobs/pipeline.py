@@ -10,10 +10,11 @@ from cartfill.domain.customers import fingerprint
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
-from cartfill.platforms.sync import connection_of
+from cartfill.platforms import connecting
 from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
-from cartfill.store.catalog import CatalogWriter
+from cartfill.store.catalog_writer import CatalogWriter
+from cartfill.store.customers import NO_SECRET
 from cartfill.store.models import Store
 from cartfill_sample import write_shop
 from cartfill_training.fitting import extend_model, fit_model
@@ -23,7 +24,7 @@ from cartfill_training.ingest.tables.sources import Source
 from cartfill_training.interactions import NOBODY, Interactions
 from cartfill_training.jobs.inputs import Inputs, known_to, read_inputs
 from cartfill_training.jobs.structural_checks import check_catalog, check_orders
-from cartfill_training.progress import stage
+from cartfill_training.progress import log, stage
 from cartfill_training.retrieval.shoppers import alias_tables
 
 
@@ -42,6 +43,8 @@ def train(
     settings = settings or Settings()
     target = Store.of(settings, store)
     sources = [orders] if isinstance(orders, str | Path | pd.DataFrame) else orders
+    if target.customers.lack_their_secret():
+        log.warning("Everyone will be a guest: %s", NO_SECRET)
     with target.writing():
         inputs = read_inputs(sources, catalog, settings, complete, target)
         items = inputs.items_after(target)
@@ -86,6 +89,8 @@ def update(
     """
     store = Store.of(settings)
     store.current()
+    if store.customers.lack_their_secret():
+        raise CartfillError(NO_SECRET)
     with store.writing():
         pointer = store.current()
         if pointer.held and not force:
@@ -107,7 +112,7 @@ def update(
             return None, 0
         item_ids = list(dict.fromkeys([*current.item_ids, *orders.history.item_ids]))
 
-        is_connected = bool(connection_of(store))
+        is_connected = connecting.is_connected(store)
 
         def write(writer: CatalogWriter) -> None:
             writer.derive(orders.items, offer=writer.is_derived() and not is_connected)

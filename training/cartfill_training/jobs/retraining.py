@@ -8,9 +8,11 @@ from pathlib import Path
 
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
-from cartfill.platforms.sync import connection_of, sync
+from cartfill.platforms.connecting import connection_of
+from cartfill.platforms.sync import sync
 from cartfill.results.experiments import expire_activity
 from cartfill.settings import Settings
+from cartfill.store.customers import NO_SECRET
 from cartfill.store.models import Store
 from cartfill_training.fitting import NonFiniteError, fit_model, refit_model
 from cartfill_training.ingest.tables.sources import NoFilesError, Source
@@ -45,6 +47,8 @@ class RetrainingJob:
         try:
             with store.writing():
                 report.model_version = pointer.version if (pointer := store.pointer()) else None
+                if store.customers.lack_their_secret():
+                    raise CartfillError(NO_SECRET)
                 if connection_of(store):
                     sync(store, self.settings, is_thorough=True)
                 expire_activity(store, self.settings)

@@ -3,13 +3,24 @@
 import re
 import time
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cartfill.domain.catalog import Product
+from cartfill.domain.markets import ShopProfile
 from cartfill.errors import CartfillError
-from cartfill.platforms.shop_api import BusyError, Changes, Page, ShopApi, each_parsed, patiently
+from cartfill.platforms.shop_api import (
+    BusyError,
+    Changes,
+    DeniedError,
+    Page,
+    ShopApi,
+    each_parsed,
+    patiently,
+)
+from cartfill.platforms.shopify.markets import profile_of
 from cartfill.platforms.shopify.payloads import (
     Json,
     as_rest_order,
@@ -21,6 +32,11 @@ from cartfill.platforms.shopify.payloads import (
 VERSION = "2026-07"
 OPERATIONS = Path(__file__).with_name("admin.graphql").read_text(encoding="utf-8")
 TOPICS = "ORDERS_CREATE ORDERS_UPDATED PRODUCTS_CREATE PRODUCTS_UPDATE PRODUCTS_DELETE".split()
+_TURN_ON = "Turn on protected customer data for the app, under Settings, Access requests"
+_ORDERS_DENIED = f"Shopify withholds the orders, so only products are read. {_TURN_ON}."
+_FIELD_DENIED = (
+    f"Shopify withholds shoppers' emails, so orders are read without. {_TURN_ON}: Email."
+)
 _NEEDED_SCOPES = ("read_products", "read_orders")
 
 
@@ -29,7 +45,9 @@ class TooCostlyError(CartfillError):
 
 
 class Shopify(ShopApi):
+    streams = ("products", "prices", "orders")
     _token, _expires_at, _page_size = "", 0.0, 50
+    _was_denied_a_field = False
 
     @cached_property
     def _scopes(self) -> set[str]:
@@ -45,10 +63,58 @@ class Shopify(ShopApi):
             "read_all_orders": "Shopify gives only the last 60 days of orders without the scope"
             " read_all_orders. For the rest, name an order export in `train` and `nightly`.",
             "read_customers": "Without the scope read_customers, every shopper is a guest.",
+            "read_markets": "Without the scope read_markets, its markets and thresholds are not read.",
         }
-        return [note for scope, note in notes.items() if scope not in self._scopes]
+        found = [note for scope, note in notes.items() if scope not in self._scopes]
+        try:
+            self._run("Orders", first=1, withCustomers="read_customers" in self._scopes)
+        except DeniedError as error:
+            return [*found, str(error)]
+        return found + [_FIELD_DENIED] * self._was_denied_a_field
+
+    def reach(self, stream: str) -> str | None:
+        if stream == "prices":
+            return " ".join(sorted(self.profile().markets)) or None
+        return "all" if stream == "orders" and "read_all_orders" in self._scopes else None
+
+    def profile(self) -> ShopProfile:
+        return self._profile
+
+    @cached_property
+    def _profile(self) -> ShopProfile:
+        markets, zones, cursor = [], [], None
+        while "read_markets" in self._scopes:
+            page = self._run("Markets", after=cursor)["markets"]
+            markets += page["nodes"]
+            if not (cursor := _next(page)):
+                break
+        if markets and "read_shipping" in self._scopes:
+            zones = self._run("DeliveryZones")["deliveryProfiles"]["nodes"]
+        return profile_of(self._run("Shop")["shop"], markets, zones)
+
+    def _prices(self, cursor: str | None) -> Page:
+        """The cursor is a market's place, and Shopify's own cursor within that market."""
+        markets = sorted(it for it in self._profile.markets.items() if it[0] != self._profile.home)
+        place, _, after = (cursor or "0").partition(" ")
+        if int(place) >= len(markets):
+            return Page(Changes(), None)
+        name, market = markets[int(place)]
+        page = self._run("MarketPrices", after=after or None, country=market.countries[0])[
+            "productVariants"
+        ]
+        prices = {
+            node["id"].rpartition("/")[2]: Decimal(price["amount"])
+            if node["product"]["publishedInContext"]
+            else None
+            for node in page["nodes"]
+            if (price := node["contextualPricing"]["price"])["currencyCode"] == market.currency
+        }
+        following = f"{place} {_next(page)}" if _next(page) else str(int(place) + 1)
+        return Page(Changes(market_prices={name: prices}), following)
 
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
+        if stream == "prices":  # They cannot be asked for by their time.
+            return Page(Changes(), None) if since else self._prices(cursor)
         search = since and f"updated_at:>='{datetime.fromtimestamp(since, UTC):%Y-%m-%dT%H:%M:%SZ}'"
         asked: Json = {"first": self._page_size, "after": cursor, "search": search}
         if stream == "orders":
@@ -77,12 +143,13 @@ class Shopify(ShopApi):
             return Product(product_id, self.shop_time)
         return self._whole(node | {"variants": node["more"]}, self.shop_time)
 
-    def register_webhooks(self, url: str) -> None:
+    def register_webhooks(self, url: str) -> list[str]:
         hooks = self._run("Webhooks")["webhookSubscriptions"]["nodes"]
         for topic in sorted(set(TOPICS) - {hook["topic"] for hook in hooks if hook["uri"] == url}):
             done = self._run("Subscribe", topic=topic, uri=url)["webhookSubscriptionCreate"]
             for error in done["userErrors"]:
                 raise CartfillError(f"Shopify refused a webhook: {error['message']}")
+        return []
 
     def _whole(self, node: Json, read_at: float) -> Product:
         page = node["variants"]
@@ -117,6 +184,11 @@ class Shopify(ShopApi):
         body = reply.json()
         for error in body.get("errors", []):
             code = error.get("extensions", {}).get("code")
+            if code == "ACCESS_DENIED" and operation == "Orders":
+                if not (body.get("data") or {}).get("orders"):
+                    raise DeniedError(_ORDERS_DENIED)
+                self._was_denied_a_field = True
+                continue
             if code == "THROTTLED":
                 cost = body["extensions"]["cost"]
                 lack = cost["requestedQueryCost"] - cost["throttleStatus"]["currentlyAvailable"]

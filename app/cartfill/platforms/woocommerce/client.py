@@ -1,18 +1,32 @@
 """Reading a WooCommerce shop."""
 
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
 import httpx
+from babel.numbers import is_currency
 from oauthlib import oauth1
 
 from cartfill.domain.catalog import Product
+from cartfill.domain.markets import ShopProfile
+from cartfill.domain.orders import Order
 from cartfill.errors import CartfillError
-from cartfill.platforms.shop_api import Changes, Page, ShopApi, each_parsed, patiently
+from cartfill.platforms.shop_api import MALFORMED, Changes, Page, ShopApi, each_parsed, patiently
 from cartfill.platforms.woocommerce.payloads import Json, has_variations, order_of, product_of
 
 _PAGE = 100
+_PORTS = (None, 80, 443, 8080)
+# Without these, it lists only the role `customer`, and WPML only one language.
+_ALL_OF: dict[str, Json] = {"customers": {"role": "all"}, "products": {"lang": "all"}}
+_QUERY_DROPPED = (
+    " drops the query string of requests to /wp-json/. Ask its host to pass it on; with nginx,"
+    " try_files must end in /index.php?$args"
+)
+_PHP_NOTICE = re.compile(r"(Notice|Warning|Deprecated|Fatal error)(</b>)?: ")
 _TOPICS = [
     f"{resource}.{event}"
     for resource in ("order", "product")
@@ -20,8 +34,20 @@ _TOPICS = [
 ]
 
 
+class _NoSuchRecordError(CartfillError):
+    """The API works, and has no record of this id."""
+
+
+def approval_url(address: str, ticket: str, return_url: str, callback_url: str) -> str:
+    asked = {"app_name": "cartfill", "scope": "read_write", "user_id": ticket}
+    asked |= {"return_url": return_url, "callback_url": callback_url}
+    return str(httpx.URL(f"{address}/wc-auth/v1/authorize", params=asked))
+
+
 class WooCommerce(ShopApi):
     streams = ("products", "customers", "orders", "trashed orders")
+    _has_basic_auth = True
+    _last_page: tuple[str, int, list[int]] = ("", 0, [])
 
     def check(self) -> list[str]:
         for route in ("products", "orders"):
@@ -39,8 +65,18 @@ class WooCommerce(ShopApi):
             query |= {"modified_after": after, "dates_are_gmt": "true"}
         if stream == "trashed orders":
             query["status"] = "trash"
+        query |= _ALL_OF.get(stream, {})
         found, headers = self._call("GET", stream.split()[-1], **query)
-        total = int(headers.get("x-wp-total", 0))
+        total = int(headers["x-wp-total"]) if "x-wp-total" in headers else None
+        ids = [record["id"] for record in found]
+        if (
+            self._last_page[0] == stream
+            and ids[1:]
+            and self._last_page[2] == ids
+            and self._last_page[1] < offset
+        ):
+            raise CartfillError(self.connection.address + _QUERY_DROPPED)
+        self._last_page = stream, offset, ids
         if offset and not (found and found[0]["id"] <= last_id):
             return Page(Changes(), f"{max(offset - _PAGE + 1, 0)} {last_id}", total)
         records = [record for record in found if record["id"] > last_id]
@@ -50,20 +86,17 @@ class WooCommerce(ShopApi):
         elif stream == "customers":
             changes = Changes(links=[(record["email"], str(record["id"])) for record in records])
         else:
-            changes = Changes(orders=list(each_parsed(order_of, records)))
-        if offset + len(found) >= total or len(found) < 2:
+            changes = Changes(orders=list(each_parsed(self._order, records)))
+        if len(found) < 2 or (total is not None and offset + len(found) >= total):
             return Page(changes, None, total)
         return Page(changes, f"{offset + len(found) - 1} {max(found[-1]['id'], last_id)}", total)
 
     def product(self, product_id: str) -> Product:
         return self._whole(self._call("GET", f"products/{int(product_id)}")[0], self.shop_time)
 
-    def register_webhooks(self, url: str) -> None:
+    def register_webhooks(self, url: str) -> list[str]:
         """Also turns on again those that WooCommerce gave up on while we were down."""
-        hooks, _ = self._call("GET", "webhooks", per_page=_PAGE, search="cartfill")
-        id_of = {
-            hook["topic"]: hook["id"] for hook in hooks if hook["name"].startswith("cartfill ")
-        }
+        id_of = {hook["topic"]: hook["id"] for hook in self._webhooks()}
         fields = {"delivery_url": url, "secret": self.connection.webhook_secret, "status": "active"}
         batch = {
             "update": [fields | {"id": id_of[topic]} for topic in _TOPICS if topic in id_of],
@@ -76,14 +109,60 @@ class WooCommerce(ShopApi):
         done, _ = self._call("POST", "webhooks/batch", batch)
         for hook in (hook for hooks in done.values() for hook in hooks if "error" in hook):
             raise CartfillError(f"WooCommerce refused a webhook: {hook['error']['code']}")
+        if httpx.URL(url).port in _PORTS:
+            return []
+        return [
+            f"WordPress calls no port but 80, 443 and 8080, so its webhooks will not reach {url}."
+            " Put cartfill behind HTTPS. Until then, changes arrive with each sync."
+        ]
+
+    def webhooks_have_lapsed(self) -> bool:
+        is_reachable = httpx.URL(self.connection.public_url or "").port in _PORTS
+        return is_reachable and any(it["status"] == "disabled" for it in self._webhooks())
+
+    def deleted_among(self, order_ids: Sequence[str]) -> Iterator[str]:
+        numbers = [order_id for order_id in order_ids if order_id.isdecimal()]
+        for start in range(0, len(numbers), _PAGE):
+            asked = numbers[start : start + _PAGE]
+            found, _ = self._call(
+                "GET", "orders", include=",".join(asked), per_page=_PAGE, _fields="id"
+            )
+            for order_id in sorted(set(asked).difference(str(order["id"]) for order in found)):
+                try:
+                    self._call("GET", f"orders/{order_id}")
+                except _NoSuchRecordError:
+                    yield order_id
+
+    def profile(self) -> ShopProfile:
+        address, currency = httpx.URL(self.connection.address), ""
+        with suppress(CartfillError, *MALFORMED):  # The owner is asked for what it does not say.
+            currency = self._call("GET", "data/currencies/current")[0]["code"]
+        origin = f"{address.scheme}://{address.netloc.decode()}"
+        return ShopProfile(currency=currency if is_currency(currency) else None, origin=origin)
+
+    def _webhooks(self) -> list[Json]:
+        hooks, _ = self._call("GET", "webhooks", per_page=_PAGE, search="cartfill")
+        return [hook for hook in hooks if hook["name"].startswith("cartfill ")]
+
+    def _order(self, order: Json) -> Order:
+        """Only a refund's own record says how much of it was for shipping."""
+        if order.get("refunds") and order["status"] != "refunded" and order.get("shipping_lines"):
+            with suppress(_NoSuchRecordError):
+                refunds, _ = self._call("GET", f"orders/{int(order['id'])}/refunds", per_page=_PAGE)
+                order = order | {"refunds": [it | {"total": it["amount"]} for it in refunds]}
+        return order_of(order)
 
     def _whole(self, product: Json, read_at: float) -> Product:
         variations: list[Json] = []
         for number in count(1) if has_variations(product) else ():
             route = f"products/{int(product['id'])}/variations"
             found, headers = self._call("GET", route, per_page=_PAGE, page=number)
+            if found and found[0] in variations:
+                raise CartfillError(self.connection.address + _QUERY_DROPPED)
             variations += found
-            if number >= int(headers.get("x-wp-totalpages", 0)):
+            if not found or number >= int(
+                headers.get("x-wp-totalpages", number + (len(found) == _PAGE))
+            ):
                 break
         return product_of(product, variations, read_at)
 
@@ -93,22 +172,45 @@ class WooCommerce(ShopApi):
     ) -> tuple[Any, httpx.Headers]:
         address, key, secret = self.connection.address, self.connection.key, self.connection.secret
         url = str(httpx.URL(f"{address}/wp-json/wc/v3/{route}", params=query))
-        if address.startswith("https:"):
+        reply = None
+        if address.startswith("https:") and self._has_basic_auth:
             reply = self._send(method, url, json=body, auth=(key, secret))
-        else:
-            # Without HTTPS, WooCommerce takes a signature in place of the secret.
+        if reply is None or reply.status_code == 401:
+            # Without HTTPS, or where the host drops `Authorization`, WooCommerce takes a signature.
             signer = oauth1.Client(
                 key, secret, signature_method="HMAC-SHA256", signature_type="QUERY"
             )
             reply = self._send(method, signer.sign(url, method)[0], json=body)
-        if reply.status_code in (401, 403):
+            self._has_basic_auth = not reply.is_success
+        found = self._read(reply, method)
+        if isinstance(found, list) and len(found) > query.get("per_page", _PAGE):
+            raise CartfillError(address + _QUERY_DROPPED)
+        return found, reply.headers
+
+    def _read(self, reply: httpx.Response, method: str) -> Any:
+        address, status = self.connection.address, reply.status_code
+        try:
+            found = reply.json()
+        except ValueError:
+            found = None
+        code = found.get("code", "") if isinstance(found, dict) and not reply.is_success else ""
+        if found is None and _PHP_NOTICE.search(reply.text[:2000]):
+            raise CartfillError(
+                f"{address} prints a PHP notice before its data. Turn off display_errors in PHP, and"
+                " WP_DEBUG_DISPLAY in wp-config.php"
+            )
+        if status == 401 and code == "woocommerce_rest_cannot_view":  # It saw no signature.
+            raise CartfillError(address + _QUERY_DROPPED)
+        if status in (401, 403):
             right = "Read" if method == "GET" else "Read/Write"
             raise CartfillError(
                 f"{address} refused the key; it must be a REST API key with {right}"
             )
-        if not reply.is_success or "json" not in reply.headers.get("content-type", ""):
+        if status == 404 and code.endswith("invalid_id"):
+            raise _NoSuchRecordError(f"{address} has no such record")
+        if not reply.is_success or found is None:
             raise CartfillError(
-                f"{address} has no WooCommerce API at /wp-json/ (status {reply.status_code});"
+                f"{address} has no WooCommerce API at /wp-json/ (status {status});"
                 " check the address, and that its permalinks are not Plain"
             )
-        return reply.json(), reply.headers
+        return found

@@ -2,17 +2,31 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from html import unescape
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, Product
+from cartfill.domain.money import Rate
 from cartfill.domain.orders import Order, OrderLine
-from cartfill.platforms.shop_api import Changes, stated, visitor_among, with_refund
+from cartfill.platforms.shop_api import (
+    MALFORMED,
+    Changes,
+    country_or_none,
+    stated,
+    visitor_among,
+    with_refund,
+)
 
 Json = dict[str, Any]
 SOURCE = "woocommerce"
+# Where our plugin and the usual currency plugins note an order's rate.
+_RATE_FIELDS = ("_cartfill_rate", "_wcpay_multi_currency_order_exchange_rate", "_woocs_order_rate")
+_as_rate: TypeAdapter[Decimal] = TypeAdapter(Rate)
 
 
 def has_variations(product: Json) -> bool:
@@ -26,7 +40,9 @@ def product_of(product: Json, variations: Sequence[Json], changed_at: float) -> 
         category=next(iter(categories), None),
         other_categories=categories[1:],
         tags=_names(product.get("tags", [])),
-        other_variant_ids=[],
+        goes_with=list(map(str, product.get("cross_sell_ids", []))),
+        upgrades=list(map(str, product.get("upsell_ids", []))),
+        total_sales=max(int(product.get("total_sales") or 0), 0),
     )
     varied = [it for it in product.get("attributes", []) if it.get("variation")]
     variants = []
@@ -42,6 +58,14 @@ def product_of(product: Json, variations: Sequence[Json], changed_at: float) -> 
         fields = _offer(variant, product) | stated(
             item_id=(sku or title or f"id:{variant['id']}")[:LONGEST_ID],
             name=title,
+            options={
+                unescape(it["name"]): unescape(it["option"])
+                for it in variant["attributes"]
+                if it["option"]
+            }
+            if is_variation
+            else {},
+            other_variant_ids=_translations(variant),
             group_id=(product.get("sku") or f"id:{product['id']}") if is_variation else None,
             image_url=next((picture["src"] for picture in pictures if picture), None),
             url=variant.get("permalink"),
@@ -49,7 +73,9 @@ def product_of(product: Json, variations: Sequence[Json], changed_at: float) -> 
             or product.get("type", "simple") not in ("simple", "variable"),
         )
         variants.append(ItemUpdate(**shared, **fields))
-    return Product(str(product["id"]), changed_at, variants, name=name)
+    return Product(
+        str(product["id"]), changed_at, variants, name=name, translations=_translations(product)
+    )
 
 
 def order_of(order: Json) -> Order:
@@ -87,9 +113,43 @@ def order_of(order: Json) -> Order:
         shipping=amount(order, "shipping_total", "shipping_tax")
         if order.get("shipping_lines")
         else None,
+        pickup=not order.get("shipping_lines")
+        or all("pickup" in it.get("method_id", "") for it in order["shipping_lines"]),
+        country=country_or_none(
+            (order.get("shipping") or {}).get("country")
+            or (order.get("billing") or {}).get("country")
+        ),
+        rate=_rate(order),
     )
     paid_back = sum((abs(Decimal(it["total"])) for it in order.get("refunds", [])), Decimal(0))
-    return with_refund(told, paid_back, order.get("total"))
+    return with_refund(told, paid_back, order.get("total"), _shipping_refunded(order))
+
+
+def _shipping_refunded(order: Json) -> Decimal | None:
+    """With its tax. A webhook gives only each refund's total, which may be just the shipping's."""
+    paid = Decimal(order.get("shipping_total") or 0) + Decimal(order.get("shipping_tax") or 0)
+    refunds = order.get("refunds", [])
+    if any("shipping_lines" in refund for refund in refunds):
+        lines = (line for refund in refunds for line in refund.get("shipping_lines", []))
+        return sum(
+            (abs(Decimal(it["total"]) + Decimal(it.get("total_tax") or 0)) for it in lines),
+            Decimal(0),
+        )
+    return paid if any(abs(Decimal(refund["total"])) == paid for refund in refunds) else None
+
+
+def _rate(order: Json) -> Decimal | None:
+    for field in order.get("meta_data", []):
+        if field.get("key") in _RATE_FIELDS:
+            with suppress(*MALFORMED):
+                return _as_rate.validate_python(field["value"])
+    return None
+
+
+def _translations(record: Json) -> list[str]:
+    """WPML and Polylang give each language's id."""
+    ids = dict(record.get("translations") or {}).values()
+    return sorted({str(it) for it in ids if str(it).isdecimal()} - {str(record["id"])})
 
 
 def webhook_changes(topic: str, payload: Json) -> Changes:

@@ -54,7 +54,7 @@ class KnownShoppers:
         ]
         return self.lookup.history(customer, time.time() / _DAY, since), None
 
-    def follow(self, connection: sa.Connection) -> None:
+    def follow(self, connection: sa.Connection, erased: set[int]) -> None:
         assert self._secret
         ours, trained_with = fingerprint(self._secret), self._manifest.customer_secret
         stored = activity.state(connection, SECRET)
@@ -65,9 +65,7 @@ class KnownShoppers:
             fault = LOST_ERASURES
         elif trained_with and (stored, trained_with) != (ours, ours):
             fault = "the model's customers were hashed with another customers.secret; train again"
-        count = sa.select(sa.func.count()).select_from(activity.erasures)
-        if connection.scalar(count) != len(self._erased):
-            self._erased = set(connection.scalars(activity.erasures.select()))
+        self._erased = erased.union(connection.scalars(activity.erasures.select()))
         self._read_orders(connection)
         self.fault = fault
 

@@ -10,11 +10,11 @@ from itertools import groupby, repeat
 import numpy as np
 import orjson
 
-from cartfill.domain.catalog import Item
+from cartfill.domain.catalog import AMOUNTS, Item
 
 _BLOCK = 16
 _MOST_IN_DICT = 100_000
-_AMOUNTS = [Item._fields.index(name) for name in ("price", "cost")]
+_AMOUNTS = [Item._fields.index(name) for name in AMOUNTS]
 
 
 class PackedItems:

@@ -12,24 +12,25 @@ from babel.numbers import is_currency
 from pydantic import ValidationError
 
 from cartfill.domain.catalog import ItemUpdate, check_prices, merged
+from cartfill.domain.layouts import CatalogLayout, Row, plain
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError, first_fault
 from cartfill.settings import Settings
-from cartfill.store.catalog import CatalogWriter
+from cartfill.store.catalog_writer import CatalogWriter
 from cartfill_training.database import scratch_database
-from cartfill_training.ingest.catalogs.layouts import CATALOG_LAYOUTS, CatalogLayout
-from cartfill_training.ingest.catalogs.products import Row
+from cartfill_training.ingest.catalogs.layouts import CATALOG_LAYOUTS
 from cartfill_training.ingest.catalogs.values import IDS, TEXTS, Values
 from cartfill_training.ingest.tables.ids import ADVICE, LONG_NUMBER, are_rounded
 from cartfill_training.ingest.tables.layout import chosen_places, likeness
 from cartfill_training.ingest.tables.sources import files_in, open_file
-from cartfill_training.ingest.tables.table import Reading, Table, cell, plain
+from cartfill_training.ingest.tables.table import Reading, Table, cell
 from cartfill_training.progress import log
 
 _SUMS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "合计", "总计"}
 _WANTED = ("item_id", "name", "price", "in_stock", "category", "image_url", "variant_id")
 _PRICE_WORD = re.compile("price|preis|prix|precio|prezzo|prijs|preco")
 _LEAST_MATCHED = 0.1
+_ROWS_SAMPLED, _FEWEST_EXPORT_COLUMNS = 200, 5
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,10 @@ def _read_rows(
         layout = next(layout for layout in CATALOG_LAYOUTS if layout.fits(table.header))
         try:
             places = chosen_places(layout, table, chosen, reading)
+            if layout.name == "plain":
+                places |= _qualified(table.header)
+                if not chosen:
+                    _refuse_foreign_headings(table, reading)
             if not {"item_id", "name"} & places.keys():
                 raise CartfillError(
                     f"{path} has no item_id column; name yours in catalog.columns.item_id"
@@ -132,6 +137,8 @@ def _read_rows(
             raise CartfillError(f"{path} is damaged, and cannot be read") from None
     columns = {field: table.header[place].strip() for field, place in places.items()}
     rows, marks = [], {} if "tracker" in places else {"no_tracker_column": "true"}
+    # An empty cell takes back a market's own price.
+    marks |= {field: "" for field in places if field.startswith("price:")}
     for number, torn, *texts in fetched:
         row = {field: _unguarded(text) for field, text in zip(places, texts, strict=True) if text}
         if torn > 0:
@@ -141,10 +148,29 @@ def _read_rows(
                 table, number, "the last row has too few cells, so the file is cut short"
             )
         if row and row != columns:
-            rows.append(row | marks | {"row": str(number)})
+            rows.append(marks | row | {"row": str(number)})
     if rows and _is_sum(rows[-1]):
         rows.pop()
     return table, layout, columns, list(layout.items(rows))
+
+
+def _qualified(header: list[str]) -> dict[str, int]:
+    """The columns such as `option:Size` and `price:eu`."""
+    found = (re.fullmatch(r"(?i)\s*(option|price)\s*:\s*(\S.*?)\s*", heading) for heading in header)
+    return {f"{it[1].lower()}:{it[2]}": place for place, it in enumerate(found) if it}
+
+
+def _refuse_foreign_headings(table: Table, reading: Reading) -> None:
+    """Read as a plain catalog, a platform's parents and drafts would be offered."""
+    rows = reading.database.execute(f"FROM ({table.query}) LIMIT {_ROWS_SAMPLED}").fetchnumpy()
+    for layout in CATALOG_LAYOUTS if len(table.header) >= _FEWEST_EXPORT_COLUMNS else ():
+        for place in range(len(table.header) if layout.telling_values else 0):
+            cells = [text for text in rows[f"c{place}"].tolist() if text]
+            if cells and all(re.fullmatch(layout.telling_values or "", text) for text in cells):
+                raise CartfillError(
+                    f"{table.name} is {layout.name}'s export with headings that we cannot read; set"
+                    " your profile's language to English and export again, or connect the shop"
+                )
 
 
 def _unguarded(text: str) -> str:

@@ -3,19 +3,21 @@
 import re
 import time
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from cartfill.domain.catalog import ItemUpdate
+from cartfill.domain.layouts import Row, listed, plain
+from cartfill.domain.money import Currency
 from cartfill.settings import Settings
-from cartfill_training.ingest.catalogs.products import Row, listed
 from cartfill_training.ingest.tables.dates import proven_orders, read_times
 from cartfill_training.ingest.tables.ids import SCIENTIFIC
 from cartfill_training.ingest.tables.numbers import proven_marks, read_numbers
-from cartfill_training.ingest.tables.table import Table, plain
+from cartfill_training.ingest.tables.table import Table
 
 IDS = ("item_id", "variant_id", "product_id")
 TEXTS = (*IDS, "name", "category", "group_id", "image_url", "url")
-_AMOUNTS = ("price", "sale_price", "cost")
+_AMOUNTS = ("price", "sale_price", "cost", "percent_off", "amount_off")
+_LISTS = ("tags", "other_categories", "goes_with", "upgrades", "not_sold_in")
 _YES = """true t yes y ja wahr oui si sim instock available limitedavailability backorder
     onbackorder 是 有货"""
 _NO = "false f no n nein nee nao falsch non outofstock soldout unavailable discontinued preorder 否 缺货"
@@ -26,7 +28,13 @@ class Values:
     """Reads rows by the decimal mark and the order of dates that the whole file proves."""
 
     def __init__(self, table: Table, rows: Sequence[Row], settings: Settings) -> None:
-        amounts = {row[field] for row in rows for field in _AMOUNTS if row.get(field)}
+        amounts = {
+            row[field]
+            for row in rows
+            for field in row
+            if row[field] and field.partition(":")[0] in _AMOUNTS
+        }
+        amounts |= {row["surcharge"].lstrip("-") for row in rows if row.get("surcharge")}
         marks = {settings.catalog.decimal} if settings.catalog.decimal else proven_marks(amounts)
         self.numbers = read_numbers(
             sorted(amounts), {*marks}, table.separator, table.name, "catalog"
@@ -35,6 +43,7 @@ class Values:
         stated = settings.orders.date_order
         self._orders: set[str] = {stated} if stated else proven_orders(dates)
         self._zone = settings.orders.timezone
+        self._unit = Decimal(1).scaleb(-Currency.of(settings.currency).digits)
 
     def update(self, row: Row) -> ItemUpdate:
         """Raises ValueError."""
@@ -42,16 +51,28 @@ class Values:
         for field in IDS:
             if re.match(SCIENTIFIC, row.get(field, "")):
                 raise ValueError(f"a spreadsheet has rounded its {field} to scientific notation")
-        fields |= {field: self._amount(row, field) for field in ("price", "cost")}
-        if (sale_price := self._amount(row, "sale_price")) and self._is_on_sale(row):
-            fields["price"] = sale_price
-        fields |= {
-            field: listed(row[field]) for field in ("tags", "other_categories") if row.get(field)
-        }
+        fields |= {"price": self._price(row), "cost": self._amount(row, "cost")}
+        fields |= {field: listed(row[field]) for field in _LISTS if row.get(field)}
         fields |= {field: _truth(row, field) for field in ("in_stock", "needs_choice")}
-        if count := re.fullmatch(r"(\d{1,9})([.,]0*)?|-\d+", row.get("max_quantity", "")):
-            fields["max_quantity"] = int(count[1] or 0)
+        for field in ("max_quantity", "total_sales"):
+            if count := re.fullmatch(r"(\d{1,9})([.,]0*)?|-\d+", row.get(field, "")):
+                fields[field] = int(count[1] or 0)
+        fields["options"] = {it[7:]: row[it] for it in row if it.startswith("option:")} or None
+        if markets := [it for it in row if it.startswith("price:")]:
+            fields["prices"] = {it[6:]: self._amount(row, it) for it in markets if row[it]}
         return ItemUpdate.model_validate(fields)
+
+    def _price(self, row: Row) -> Decimal | None:
+        if (sale_price := self._amount(row, "sale_price")) and self._is_on_sale(row):
+            return sale_price
+        if (price := self._amount(row, "price")) is None:
+            return None
+        if surcharge := row.get("surcharge"):
+            amount = self._amount({"surcharge": surcharge.lstrip("-")}, "surcharge") or 0
+            price += -amount if surcharge.startswith("-") else amount
+        if percent := self._amount(row, "percent_off"):
+            price = (price * (100 - percent) / 100).quantize(self._unit, ROUND_HALF_UP)
+        return (price - (self._amount(row, "amount_off") or 0)).normalize()
 
     def _amount(self, row: Row, field: str) -> Decimal | None:
         if (text := row.get(field)) and text not in self.numbers:

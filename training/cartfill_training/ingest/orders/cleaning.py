@@ -15,6 +15,7 @@ from cartfill_training.ingest.orders.values import insert
 
 # With no customer to go by, only a quantity this large identifies the sale that was returned.
 _TELLING_QUANTITY = 50
+_ROWS_SAMPLED = 300_000
 _IS_LINE = "reason IS DISTINCT FROM 'broken' AND reason IS DISTINCT FROM 'not_a_line'"
 
 
@@ -87,19 +88,18 @@ def drop_non_products(database: DuckDBPyConnection, settings: OrderSettings) -> 
     database.execute("""
         CREATE TABLE described AS
         SELECT item, arg_max(name, (count, name)) AS name, arg_max(category, (count, category)) AS category,
-            max(kind) AS kind, sum(count) AS lines, max(most) AS most_units
+            max(kind) AS kind, sum(count) AS lines, max(most) AS most_units, bool_or(is_shipped) AS is_shipped
         FROM (
             SELECT item, name, category, kind, count(*) FILTER (price > 0 OR price IS NULL) AS count,
-                max(quantity) AS most
+                max(quantity) AS most, bool_or(is_shipped) AS is_shipped
             FROM lines WHERE reason IS NULL AND source >= 0 GROUP BY ALL
         ) GROUP BY item;
         CREATE TABLE verdicts (item VARCHAR, verdict VARCHAR)
     """)
-    chosen = dict.fromkeys(settings.drop_items, "not_a_product") | dict.fromkeys(
-        settings.keep_items, "product"
-    )
+    dropped = [*_priced_by_the_cart(database), *settings.drop_items]
+    chosen = dict.fromkeys(dropped, "not_a_product") | dict.fromkeys(settings.keep_items, "product")
     described = database.execute(
-        "SELECT item, name, kind, category, most_units FROM described"
+        "SELECT item, name, kind, category, most_units, is_shipped FROM described"
     ).fetchall()
     insert(database, "verdicts", [(row[0], chosen.get(row[0]) or judge(*row)) for row in described])
     database.execute("""
@@ -107,6 +107,27 @@ def drop_non_products(database: DuckDBPyConnection, settings: OrderSettings) -> 
         UPDATE lines SET reason = 'not_a_product'
         WHERE reason IS NULL AND item IN (SELECT item FROM items WHERE verdict = 'not_a_product')
     """)
+
+
+def _priced_by_the_cart(database: DuckDBPyConnection) -> list[str]:
+    """Insurance and tips: one unit, never alone, at a small price that rises with the rest of the order.
+
+    Such an add-on often has a variant for each price, so lines are grouped by their product's name.
+    """
+    found = database.execute(f"""
+        WITH priced AS NOT MATERIALIZED (
+            FROM lines WHERE reason IS NULL AND source >= 0 AND price > 0 AND row <= {_ROWS_SAMPLED}
+        ), beside AS (
+            SELECT item, regexp_replace(coalesce(name, item), ' - .*', '') AS product, quantity, is_shipped,
+                price::DOUBLE AS price, total - price::DOUBLE * quantity AS rest
+            FROM priced JOIN (SELECT key, sum(price::DOUBLE * quantity) AS total FROM priced GROUP BY key) USING (key)
+        )
+        SELECT list(DISTINCT item) FROM beside GROUP BY product
+        HAVING count(*) >= 8 AND count(DISTINCT price) >= 4 AND max(quantity) = 1 AND bool_or(is_shipped) IS NOT TRUE
+            AND min(rest) > 0 AND median(price / rest) < 0.25
+            AND corr(ln(price), ln(greatest(rest, 0.01))) BETWEEN 0.8 AND 1.01
+    """)
+    return [item for (items,) in found.fetchall() for item in items]
 
 
 def drop_returns(database: DuckDBPyConnection) -> None:

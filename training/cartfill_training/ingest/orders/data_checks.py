@@ -1,13 +1,15 @@
 """Columns that may not hold what their headings say."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 from duckdb import DuckDBPyConnection
 
+from cartfill.domain.layouts import plain
+from cartfill.domain.orders import CLOCK_SLACK
 from cartfill.errors import CartfillError
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.ingest.orders.loading import Loaded
-from cartfill_training.ingest.tables.table import plain
 
 _ITEMS_FOR_PROOF = 5
 _ORDERS_SAMPLED = 200_000
@@ -112,3 +114,13 @@ def note_gaps(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> Iterat
             yield f"{name}: {named:,} of {total:,} lines have no SKU, so their names are the ids"
         if 0 < priced < total:
             yield f"{name}: {total - priced:,} of {total:,} lines have no price"
+
+
+def correct_future_dates(database: DuckDBPyConnection) -> Iterator[str]:
+    """Ages count from the newest order, so one from next year would age all the others."""
+    latest = time.time() + CLOCK_SLACK
+    query = "SELECT max(seconds) FILTER (seconds <= $1), count(DISTINCT key) FILTER (seconds > $1) FROM lines"
+    ((newest, count),) = database.execute(query, [latest]).fetchall()
+    if count and newest:
+        database.execute("UPDATE lines SET seconds = ? WHERE seconds > ?", [newest, latest])
+        yield f"orders dated in the future count as being of the last other order's time: {count:,}"

@@ -9,15 +9,17 @@ from dataclasses import dataclass
 import duckdb
 
 from cartfill.domain.customers import KEY_DIGITS, NOBODY, hashing_key
+from cartfill.domain.layouts import OrderLayout, plain
 from cartfill.errors import CartfillError
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.database import quoted
-from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS, OrderLayout
+from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS
 from cartfill_training.ingest.tables.layout import chosen_places
-from cartfill_training.ingest.tables.table import Reading, Table, cell, plain
+from cartfill_training.ingest.tables.table import Reading, Table, cell
 
 _TEXTS = """order_id item_id other_id name category quantity price cancelled_units refunded_units
-    ordered_at updated_at status line_status cancelled_at currency parent kind variant_id product_id""".split()
+    ordered_at updated_at status line_status cancelled_at currency parent kind variant_id product_id
+    is_shipped rate""".split()
 _VITAL = ("order_id", "item_id", "quantity", "unit_price", "line_total", "ordered_at")
 RAW_TABLE = f"""CREATE TABLE raw (source INTEGER, row BIGINT, torn INTEGER, is_heading BOOLEAN,
     customer UBIGINT, shopper BIGINT, {", ".join(f"{name} VARCHAR" for name in _TEXTS)})"""

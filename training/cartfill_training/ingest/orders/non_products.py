@@ -28,6 +28,20 @@ _QUALIFIERS = set(
 )
 _GIFT_CARD = re.compile(r"\b(e ?)?gift ?(card|voucher|certificate)s?\b|\bcarte cadeau\b|礼品卡")
 _HOLDS_ONE = re.compile(r"\b(holder|box|envelope|wallet|tin|sleeve|case|pouch|bag|set|pack)s?\b")
+# What checkout apps add. The first is plain from its name; the second needs the line to be unshipped.
+_ADD_ON = re.compile(
+    r"\b(shipping|package|parcel|order|delivery|checkout) (protection|insurance|guarantee|assurance)\b"
+    r"|\b(free|paid|unlimited|prepaid) (unlimited )?returns\b|\breturns? (protection|coverage)\b"
+    r"|\bcarbon (offset|neutral (order|shipping|delivery))\b|\bversand(schutz|versicherung)\b"
+)
+_SERVICE = re.compile(
+    r"\b(protection|protect|insurance|insured|coverage|returns|return for|exchanges|worry free|tip|gratuity"
+    r"|trinkgeld|pourboire|propina|donation|round up|(priority|rush) (processing|handling)|offset)\b"
+)
+_GOODS = re.compile(
+    r"\b(pdf|e ?book|book|guide|course|class|template|pattern|download|printable|digital|mp|video"
+    r"|software|licen[cs]e|film|foam|wrap|tape|stickers?|labels?|box|bag|case|spell|meditation)\b"
+)
 _KINDS = {"shipping", "fee", "tax", "coupon", "discount", "giftcard", "tip", "adjustment"}
 
 
@@ -37,6 +51,7 @@ def judge(
     kind: str | None,
     category: str | None = None,
     most_units: float = 1,
+    is_shipped: bool | None = None,
 ) -> Verdict:
     if "".join(_words(kind or "")) in _KINDS:
         return "not_a_product"
@@ -47,6 +62,10 @@ def judge(
         return "not_a_product"
     if _GIFT_CARD.search(text):
         return "suspect" if _HOLDS_ONE.search(text) else "not_a_product"
+    if not is_shipped and _ADD_ON.search(text) and not _GOODS.search(text):
+        return "not_a_product"
+    if is_shipped is False and _SERVICE.search(text) and not _GOODS.search(text):
+        return "not_a_product"
     if not _CHARGES.intersection(words):
         return "product"
     # German for postage, and a wine. Postage is charged once, and stands on no shelf.
@@ -62,7 +81,9 @@ def judge(
             word in _CHARGES or word in _QUALIFIERS for word in part
         ):
             return "not_a_product"
-    return "suspect" if words[0] in _CHARGES or words[-1] in _CHARGES else "product"
+    # A charge's word at the start mostly describes goods, as in "Duty Shorts".
+    is_doubtful = words[-1] in _CHARGES or (words[0] in _CHARGES and is_shipped is None)
+    return "suspect" if is_doubtful and not is_shipped else "product"
 
 
 def _words(text: str) -> list[str]:

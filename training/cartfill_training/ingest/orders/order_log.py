@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from duckdb import DuckDBPyConnection
 
+from cartfill.domain.money import LARGEST_AMOUNT
 from cartfill.store.orders import OrderLog
 from cartfill_training.ingest.orders.known import STORED
 from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS
@@ -15,8 +17,9 @@ from cartfill_training.ingest.tables.records import Numbered, table_of_rows
 from cartfill_training.ingest.tables.table import Reading, Table
 
 _HEADER = """cartfill_log key order_id ordered_at updated_at status currency item_id quantity unit_price
-    variant_id name""".split()
+    variant_id name rate""".split()
 _TYPED = frozenset(map(_HEADER.index, ("ordered_at", "updated_at", "quantity", "unit_price")))
+_DEAREST = Decimal(LARGEST_AMOUNT - 1)
 _PLATFORMS = sorted({layout.platform for layout in ORDER_LAYOUTS if layout.platform})
 # An export may give the day alone, and in another zone.
 _SAME_DAY_SECONDS = 36 * 3600
@@ -36,7 +39,9 @@ def open_log(log: OrderLog, reading: Reading) -> Table | None:
                 order.state,
                 order.currency,
             )
-            yield from ((*head, *line) for line in order.lines)
+            for item_id, quantity, price, *rest in order.lines:
+                units, price = f"{quantity:.6f}", price and f"{min(Decimal(price), _DEAREST):.6f}"
+                yield (*head, item_id, units, price, *rest, order.rate)
 
     numbered: Iterator[Numbered] = enumerate(rows(), 1)
     table = table_of_rows("the order log", _HEADER, numbered, reading)

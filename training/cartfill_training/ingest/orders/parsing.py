@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from cartfill.errors import CartfillError
 from cartfill.settings.reading import OrderSettings
+from cartfill_training.ingest.orders.layouts import ORDER_LOG
 from cartfill_training.ingest.orders.loading import Loaded
 from cartfill_training.ingest.orders.values import insert
 from cartfill_training.ingest.tables.ids import ADVICE, LONG_NUMBER, SCIENTIFIC, are_rounded
@@ -21,6 +22,7 @@ _LINES = f"""
     CREATE TABLE lines AS
     WITH parsed AS (
         SELECT raw.source, row, torn, customer, shopper, name, category, kind, status,
+            lower(is_shipped) NOT IN {_NOT_SET} AS is_shipped, try_cast(raw.rate AS DOUBLE) AS rate,
             CASE WHEN list_contains($by_customer, raw.source)
                 THEN customer::VARCHAR || ' ' || to_timestamp(placed.seconds)::DATE
                 ELSE order_id END AS order_id,
@@ -43,8 +45,9 @@ _LINES = f"""
                 WHEN torn < 0 THEN 'it has too few cells'
                 WHEN coalesce(item_id, other_id, name) IS NULL THEN 'it names no item'
                 WHEN len(coalesce(item_id, other_id, name)) > 256 THEN 'its item id is too long'
-                WHEN regexp_matches(order_id, '{SCIENTIFIC}') OR regexp_matches(variant_id, '{SCIENTIFIC}')
-                    OR regexp_matches(coalesce(item_id, other_id), '{SCIENTIFIC}')
+                WHEN raw.source <> $log AND (regexp_matches(order_id, '{SCIENTIFIC}')
+                    OR regexp_matches(variant_id, '{SCIENTIFIC}')
+                    OR regexp_matches(coalesce(item_id, other_id), '{SCIENTIFIC}'))
                     THEN 'a spreadsheet has rounded its id to scientific notation'
                 WHEN quantity IS NOT NULL AND units.value IS NULL THEN 'its quantity is not a number'
                 WHEN price IS NOT NULL AND amount.value IS NULL THEN 'its price is not a number'
@@ -62,7 +65,7 @@ _LINES = f"""
         LEFT JOIN statuses of_line ON of_line.text = line_status
     )
     SELECT source, row, md5_number_lower(order_id) AS key, customer, shopper, item, is_named, name, category,
-        kind, status, currency, seconds, updated, price, ordered, is_cancelled, status_reason,
+        kind, is_shipped, rate, status, currency, seconds, updated, price, ordered, is_cancelled, status_reason,
         (ordered - cancelled_units - refunded_units)::DECIMAL(18, 6) AS quantity, greatest(torn, 1) AS size,
         CASE WHEN fault IS NULL AND order_id IS NULL AND NOT list_contains($by_customer, source)
             THEN 'it has no order id' ELSE nullif(fault, 'not_a_line') END AS fault,
@@ -97,6 +100,7 @@ def parse_lines(
         "by_customer": [-1, *by_customer],
         "with_order_rows": [-1, *(it.number for it in sources if it.layout.has_order_rows)],
         "placeholders": placeholders,
+        "log": next((it.number for it in sources if it.layout is ORDER_LOG), -1),
     }
     database.execute(_LINES, given)
     database.execute("DROP TABLE raw; DROP TABLE times")
@@ -117,7 +121,8 @@ def parse_lines(
             f"{table.name}, line {line}: {fault}"
             for line, (_, fault) in zip(lines, first, strict=False)
         ]
-        if broken > settings.max_broken_share * total:
+        # What the API has accepted cannot be corrected in a file, so it stops nothing.
+        if sources[number].layout is not ORDER_LOG and broken > settings.max_broken_share * total:
             raise CartfillError(
                 f"{found[0] if found else table.name}; {broken:,} of {total:,} rows are broken, over"
                 f" the {settings.max_broken_share:.0%} that orders.max_broken_share allows"
@@ -131,7 +136,7 @@ def _refuse_rounded_ids(database: DuckDBPyConnection, sources: Sequence[Loaded])
         query = f"""SELECT source, min({field}, 1000) FROM raw
             WHERE len({field}) > 15 AND regexp_matches({field}, '{LONG_NUMBER}') GROUP BY source"""
         for number, ids in database.execute(query).fetchall():
-            if are_rounded(ids):
+            if sources[number].layout is not ORDER_LOG and are_rounded(ids):
                 name = sources[number].table.name
                 raise CartfillError(f"{name}: a spreadsheet has rounded each {field}; {ADVICE}")
 

@@ -45,6 +45,8 @@ class Orders:
     """For the manifest."""
     log_position: int
     identities: Identities
+    charges: list[str]
+    """The ids of what was sold, but is no product."""
 
 
 class _Cleaned(NamedTuple):
@@ -64,12 +66,24 @@ def read_orders(
         history = read_history(cleaned.database).identified(known.identities)
         items = list(derive_items(cleaned.database, history, settings.catalog.retire_below))
         dropped = count_dropped(cleaned.database)
+        charges = cleaned.database.execute(
+            "SELECT item FROM items WHERE verdict = 'not_a_product'"
+        ).fetchall()
     counts = len(history), len(items), sum(dropped.values())
     log.info("Read {:,} orders of {:,} items; {:,} lines were no sales".format(*counts))
     options = settings.orders.model_dump(exclude={"database_url"}, exclude_defaults=True)
     digest = sha256(json.dumps(options, default=sorted, sort_keys=True).encode()).hexdigest()
     reading = cleaned.conventions | {"settings": digest[:16]}
-    return Orders(history, items, cleaned.currency, dropped, reading, position, known.identities)
+    return Orders(
+        history,
+        items,
+        cleaned.currency,
+        dropped,
+        reading,
+        position,
+        known.identities,
+        [it for (it,) in charges],
+    )
 
 
 def inspect_orders(sources: Sequence[Source], settings: Settings) -> dict[str, Any]:
@@ -97,6 +111,7 @@ def _cleaned(sources: Sequence[Source], settings: Settings, known: Known) -> Ite
         conventions = read_values(database, loaded, options, known.conventions)
         warnings = parse_lines(database, loaded, options, known.item_of_variant)
         warnings += data_checks.forget_customer_names(database, files)
+        warnings += data_checks.correct_future_dates(database)
         cleaning.drop_by_status(database)
         add_stored_orders(database, known, Currency.of(settings.currency))
         cleaning.tell_basket_files_apart(database, files)

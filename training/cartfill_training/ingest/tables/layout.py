@@ -1,44 +1,13 @@
 """Recognising an export by its headings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from cartfill.domain.layouts import Layout, plain
 from cartfill.errors import CartfillError
-from cartfill_training.ingest.tables.table import Reading, Table, cell, plain
+from cartfill_training.ingest.tables.table import Reading, Table, cell
 
 _AMOUNTS = ("price", "sale_price", "unit_price", "line_total")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    name: str
-    signs: str = ""
-    """Headings that together mark the layout. All are written as `plain` gives them, and
-    `a|b` stands for either."""
-    columns: Mapping[str, str]
-    """For each field, its headings, the likeliest first."""
-
-    def fits(self, header: Sequence[str]) -> bool:
-        headings = set(map(plain, header))
-        return all(headings.intersection(sign.split("|")) for sign in self.signs.split())
-
-    def places(self, header: Sequence[str]) -> dict[str, int]:
-        # A heading may carry a unit, as in "Price (EUR)".
-        place_of = {
-            plain(text.partition("(")[0]): at for at, text in reversed(list(enumerate(header)))
-        }
-        place_of |= {plain(text): at for at, text in reversed(list(enumerate(header)))}
-        found = {
-            field: [place_of[heading] for heading in headings.split() if heading in place_of]
-            for field, headings in self.columns.items()
-        }
-        return {field: places[0] for field, places in found.items() if places}
-
-
-def either(headings: str) -> str:
-    """A sign that any of the headings gives."""
-    return "|".join(headings.split())
 
 
 def likeness(layouts: Sequence[Layout], chosen: Mapping[Any, str], row: Sequence[str]) -> int:

@@ -1,7 +1,5 @@
 """A source of rows, whatever its format."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,11 +48,6 @@ class Reading:
 def check_width(source: object, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise CartfillError(f"{source} has over {MOST_COLUMNS:,} columns")
-
-
-def plain(heading: str) -> str:
-    """A heading without case, accents, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", heading).casefold())
 
 
 def cell(place: int, may_say_null: bool = True) -> str:

@@ -3,55 +3,24 @@
 import hmac
 import json
 from base64 import b64encode
-from datetime import UTC, datetime, timedelta
 
 import graphql
 import pytest
 
 from cartfill import CartfillError
-from cartfill.platforms import sync
+from cartfill.platforms import connecting, sync
 from cartfill.platforms.shopify.client import OPERATIONS, TOPICS
 from cartfill.platforms.shopify.payloads import order_of as shopify_order
 from cartfill.platforms.woocommerce.payloads import order_of as woocommerce_order
 from cartfill.store.models import Store
 from cartfill_training import train
 from cartfill_training.jobs.retraining import RetrainingJob
-from helpers import SECRET as CUSTOMER_SECRET
-from helpers import api, catalog_of, ids, patch, quick, run, wait_for
-from shops.admin_apis import KEY, SECRET, Shopify, WooCommerce, admin_schema, listening
-
-PUBLIC = "https://suggest.shop.example"
-
-
-def in_seconds(seconds):
-    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat(timespec="seconds")
-
-
-@pytest.fixture
-def settings(tmp_path):
-    return quick(store=tmp_path / "store", customers={"secret": CUSTOMER_SECRET})
-
-
-def connected(settings, platform, mock):
-    with listening(mock) as mock.url:
-        mock.store = Store.of(settings)
-        mock.notes = sync.connect(mock.store, platform, mock.url, KEY, SECRET, PUBLIC)
-        yield mock
-
-
-@pytest.fixture
-def shopify(settings):
-    admin_schema()
-    yield from connected(settings, "shopify", Shopify(in_seconds(-60)))
-
-
-@pytest.fixture
-def woocommerce(settings):
-    yield from connected(settings, "woocommerce", WooCommerce())
+from helpers import api, catalog_of, ids, in_seconds, patch, run, wait_for
+from shops.admin_apis import KEY, SECRET, admin_schema
 
 
 def webhook(client, shop, topic, payload, secret=None):
-    connection, body = sync.connection_of(shop.store), json.dumps(payload).encode()
+    connection, body = connecting.connection_of(shop.store), json.dumps(payload).encode()
     signature = b64encode(
         hmac.digest((secret or connection.webhook_secret).encode(), body, "sha256")
     )
@@ -155,7 +124,7 @@ def test_shopifys_webhooks_may_repeat_and_come_late(shopify, settings):
 def test_a_missing_scope_is_named(shopify):
     shopify.scopes.remove("read_orders")
     with pytest.raises(CartfillError, match="lacks read_orders"):
-        sync.connect(shopify.store, "shopify", shopify.url, KEY, SECRET, None)
+        connecting.connect(shopify.store, "shopify", shopify.url, KEY, SECRET, None)
 
 
 def test_a_pull_resumes_where_it_stopped(woocommerce, settings):
