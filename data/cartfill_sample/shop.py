@@ -12,6 +12,8 @@ _FIRST_DAY = datetime(2026, 1, 5)
 _DAYS = 240
 _COMPANION_CHANCE = 0.55
 _STRAY_CHANCE = 0.15
+_OPTIONS = ("Size", "Pack")
+_CLOTHES_CHANCE, _PACK_CHANCE = 0.08, 0.25
 
 
 class _Product(NamedTuple):
@@ -21,6 +23,12 @@ class _Product(NamedTuple):
     names: dict[str, str]
     """Each variant's id and name."""
     follows: bool
+    option: str | None = None
+    """The name of what its variants differ in, where that is a size or a pack."""
+
+    def price_of(self, item_id: str) -> str:
+        prices = self.price.split(", ")
+        return prices[list(self.names).index(item_id) % len(prices)]
 
 
 def write_shop(folder: str | Path, orders: int = 6000, seed: int = 0) -> tuple[Path, Path]:
@@ -35,14 +43,15 @@ def write_shop(folder: str | Path, orders: int = 6000, seed: int = 0) -> tuple[P
             item_id,
             name,
             product.category,
-            product.price,
+            product.price_of(item_id),
             f"P{number}",
             f"/demo/pictures/{ord(product.picture[0])}.svg",
+            *(name.partition(" – ")[2] * (product.option == it) for it in _OPTIONS),
         )
         for number, product in enumerate(products)
         for item_id, name in product.names.items()
     )
-    _write(paths[1], "item_id name category price group_id image_url", rows)
+    _write(paths[1], "item_id name category price group_id image_url option:Size option:Pack", rows)
     return paths
 
 
@@ -58,18 +67,20 @@ def _products() -> Iterator[_Product]:
         elif not line.startswith("#"):
             picture, title, price = line.removeprefix("+ ").split(" | ")
             name, _, variants = title.partition(": ")
+            option, _, variants = variants.rpartition(" = ")
             names = (
                 [f"{name} – {variant}" for variant in variants.split(", ")] if variants else [name]
             )
             by_id = {re.sub(r"\W+", "-", name.lower()): name for name in names}
-            yield _Product(category, picture, price, by_id, line.startswith("+"))
+            yield _Product(category, picture, price, by_id, line.startswith("+"), option or None)
 
 
 def _lines(products: list[_Product], orders: int, seed: int) -> Iterator[tuple[object, ...]]:
     draw = random.Random(seed)
     shelves: dict[str, list[int]] = {}
     for number, product in enumerate(products):
-        shelves.setdefault(product.category, []).append(number)
+        if not product.option:
+            shelves.setdefault(product.category, []).append(number)
     # Falling weights give each shelf, and each product's variants, a long tail.
     falling = [1 / rank for rank in range(1, 40)]
     for order in range(orders):
@@ -89,6 +100,25 @@ def _lines(products: list[_Product], orders: int, seed: int) -> Iterator[tuple[o
             item_id = draw.choices(list(product.names), falling[: len(product.names)])[0]
             quantity = draw.choice((1, 1, 1, 2, 2, 3)) if float(product.price) < 12 else 1
             yield 1001 + order, item_id, quantity, product.price, placed
+        for product, item_id in _with_options(products, products[home[0]].category, order):
+            yield 1001 + order, item_id, 1, product.price_of(item_id), placed
+
+
+def _with_options(
+    products: list[_Product], category: str, order: int
+) -> Iterator[tuple[_Product, str]]:
+    """An order's clothes, all in its shopper's size, and its packs."""
+    draw = random.Random(order)
+    size, wants_clothes = draw.choice((0, 1, 1, 2, 2, 3)), draw.random() < _CLOTHES_CHANCE
+    for product in products:
+        if product.option == "Size" and wants_clothes and draw.random() < 0.5:
+            yield product, list(product.names)[size]
+        elif (
+            product.option == "Pack"
+            and product.category == category
+            and draw.random() < _PACK_CHANCE
+        ):
+            yield product, draw.choices(list(product.names), (3, 1))[0]
 
 
 def _write(path: Path, header: str, rows: Iterable[Iterable[object]]) -> None:

@@ -1,6 +1,6 @@
 """From a history to a model, in the order of the flow."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -26,6 +26,15 @@ from cartfill_training.graph.pairs import build_graph
 from cartfill_training.graph.walks import walk_pairs
 from cartfill_training.interactions import Interactions
 from cartfill_training.item_vectors.fitting import embedding, extend_embeddings
+from cartfill_training.prior.catalog import structure_of
+from cartfill_training.prior.mixture import (
+    further_items,
+    prior_tables,
+    prior_weight,
+    untrained_calibration,
+)
+from cartfill_training.products.pooling import Pooling, catalog_digest
+from cartfill_training.products.sizes import size_tables
 from cartfill_training.progress import log, stage
 from cartfill_training.ranker.learning import Ranker, learn_ranker
 from cartfill_training.retrieval.ann_index import build_index
@@ -34,10 +43,11 @@ from cartfill_training.retrieval.ease import ease_tables
 from cartfill_training.retrieval.shoppers import shopper_tables
 from cartfill_training.retrieval.tfidf import name_tables
 from cartfill_training.threads import usable_cores, wait_passively
-from cartfill_training.torch_process.process import Arrays
+from cartfill_training.torch_process.process import Arrays, under
 
 # Past this, two embeddings at once would take too much memory.
 _MOST_ITEMS_ASIDE = 200_000
+_FEWEST_ORDERS_TO_EMBED = 30
 
 
 class NonFiniteError(CartfillError):
@@ -45,22 +55,23 @@ class NonFiniteError(CartfillError):
 
 
 def fit_model(
-    history: Interactions, catalog: Iterable[Item], currency: Currency, settings: Settings
+    sold: Interactions, catalog: Iterable[Item], currency: Currency, settings: Settings
 ) -> Model:
-    if history.sizes.max(initial=0) < 2:
-        raise CartfillError("no two items were ever bought together, so there is nothing to learn")
     wait_passively()
-    by_id = {item.item_id: item for item in catalog}
+    pooling = _pooled(sold, catalog)
+    history = pooling.history
     with ExitStack() as stack:
-        start = partial(_fitting_sources, catalog=by_id, currency=currency, settings=settings)
+        start = partial(_fitting_sources, pooling=pooling, currency=currency, settings=settings)
         # The ranker's work leaves cores idle, which the final embedding can have meanwhile.
         is_aside = usable_cores() > 1 and len(history.item_ids) <= _MOST_ITEMS_ASIDE
         finish = stack.enter_context(start(history, is_aside=True)) if is_aside else None
-        ranker = _fit_ranker(history, by_id, currency, settings)
+        ranker = _fit_ranker(pooling, currency, settings)
         log.info("Ranking by %s: %s", ranker.kind, ranker.reason)
         model = (finish or stack.enter_context(start(history)))()
+    # An untrained ranker has no calibration, so the prior's stands.
+    arrays = ranker.arrays() if ranker.scores else {}
     learnt = {"ranker": ranker.kind, "ranker_reason": ranker.reason, "scores": ranker.scores}
-    return _with_ranker(model, ranker.arrays(), learnt)
+    return _with_ranker(model, arrays, learnt)
 
 
 def refit_model(
@@ -71,11 +82,11 @@ def refit_model(
     settings: Settings,
 ) -> Model:
     """`start` was just fitted to all but the newest of `history`. Its ranker is kept if they are few."""
-    if start.manifest.data["orders"] < (1 - settings.ranker.label_share) * len(history):
+    is_young = start.constants().prior_weight > 0
+    if is_young or start.manifest.data["orders"] < (1 - settings.ranker.label_share) * len(history):
         return fit_model(history, catalog, currency, settings)
-    with _fitting_sources(
-        history, {it.item_id: it for it in catalog}, currency, settings
-    ) as finish:
+    pooling = _pooled(history, catalog)
+    with _fitting_sources(pooling.history, pooling, currency, settings) as finish:
         model = finish()
     of_ranker = Trees._fields + Calibration._fields
     arrays = {k: it for k, it in start.arrays.items() if k.removeprefix(FOR_SHOPPERS) in of_ranker}
@@ -85,60 +96,82 @@ def refit_model(
 
 def extend_model(
     model: Model,
-    history: Interactions,
+    sold: Interactions,
     catalog: Iterable[Item],
     currency: Currency,
     settings: Settings,
 ) -> Model:
-    """Count afresh, but keep what was learnt. `history` starts with the model's item rows."""
-    items = _items_of(history, {item.item_id: item for item in catalog})
+    """Count afresh, but keep what was learnt."""
+    has_prior = model.constants().prior_weight > 0
+    pooling = Pooling(sold, catalog, has_prior, model.item_ids)
+    history, items = pooling.history, list(pooling.products.values())
     settings = settings.with_recipe(model.manifest.settings)
-    arrays, graph, walked = _count(history, items, settings)
+    if not under("encoder", model.arrays):
+        settings = _without_sdne(settings)
+    arrays, graph, walked = _count(history, pooling, has_prior, settings)
     arrays |= extend_embeddings(model.arrays, items, graph, walked, arrays["item_facts"], settings)
     added = len(items) - len(model.item_ids)
     arrays["ease_slot"] = np.pad(model.arrays["ease_slot"], (0, added), constant_values=-1)
     trained_at = model.manifest.trained_at or model.manifest.created_at
     manifest = model.manifest.model_copy(update={"is_update": True, "trained_at": trained_at})
-    return _assemble(history, items, model.arrays | arrays, currency, manifest)
+    kept = {name: it for name, it in model.arrays.items() if not name.startswith("sold_")}
+    return _assemble(history, pooling, kept | arrays, currency, manifest)
 
 
-def _fit_ranker(
-    history: Interactions, catalog: Mapping[str, Item], currency: Currency, settings: Settings
-) -> Ranker:
+def _pooled(sold: Interactions, catalog: Iterable[Item]) -> Pooling:
+    pooling = Pooling(sold, catalog, prior_weight(len(sold)) > 0)
+    if not pooling.products:
+        raise CartfillError("there are neither orders nor products, so there is nothing to learn")
+    return pooling
+
+
+def _without_sdne(settings: Settings) -> Settings:
+    return settings.model_copy(update={"sdne": settings.sdne.model_copy(update={"enabled": False})})
+
+
+def _fit_ranker(pooling: Pooling, currency: Currency, settings: Settings) -> Ranker:
     if not settings.ranker.enabled:
         return Ranker("ranker.enabled is false")
-    earlier, later = history.split_newest(settings.ranker.label_share)
+    if prior_weight(len(pooling.sold)) == 1:
+        return Ranker("with so few orders, the prior learns from all of them")
+    earlier, later = pooling.history.split_newest(settings.ranker.label_share)
     usable, needed = int((later.sizes > 1).sum()), settings.ranker.fewest_orders
     if usable < needed or earlier.sizes.max() < 2:
         return Ranker(f"too few orders to learn from: {usable} recent ones, and {needed} needed")
     log.info("Fitting on the earlier %s orders, for the ranker to learn from", f"{len(earlier):,}")
-    with _fitting_sources(earlier, catalog, currency, settings) as finish:
+    with _fitting_sources(earlier, pooling, currency, settings) as finish:
         import_module("lightgbm")  # It takes a second, and we would only wait.
         model = finish()
     with stage("Learning the ranker"):
-        return learn_ranker(all_on_offer(model, catalog.values()), later, settings)
+        return learn_ranker(all_on_offer(model, pooling.catalog.values()), later, settings)
 
 
 def all_on_offer(model: Model, catalog: Iterable[Item]) -> Snapshot:
     """Every trained item, with no rule applied: what is sold out today was on sale then."""
     by_id = {item.item_id: item for item in catalog}
-    items = [
-        by_id.get(item_id, Item(item_id))._replace(available=True) for item_id in model.item_ids
-    ]
+    trained = (by_id.get(item_id, Item(item_id)) for item_id in model.item_ids)
+    # Without options, each row stands for its whole product.
+    items = [item._replace(available=True, options={}) for item in trained]
     return Snapshot(model, Settings(), items)
 
 
 @contextmanager
 def _fitting_sources(
     history: Interactions,
-    catalog: Mapping[str, Item],
+    pooling: Pooling,
     currency: Currency,
     settings: Settings,
     is_aside: bool = False,
 ) -> Iterator[Callable[[], Model]]:
     """Starts on a model with no ranker, and gives a function that finishes it."""
-    items, unlearnt = _items_of(history, catalog), Ranker("not yet learnt")
-    arrays, graph, walked = _count(history, items, settings)
+    items = [pooling.products[item_id] for item_id in history.item_ids]
+    weight, further = prior_weight(len(pooling.sold)), further_items(history)
+    arrays, graph, walked = _count(history, pooling, weight > 0, settings)
+    unlearnt = Ranker("not yet learnt")
+    if weight:
+        unlearnt = replace(
+            unlearnt, calibration=untrained_calibration(arrays["prior_base"], further)
+        )
     manifest = Manifest(
         created_at="",
         currency=currency.code,
@@ -146,7 +179,7 @@ def _fitting_sources(
         ranker=unlearnt.kind,
         ranker_reason=unlearnt.reason,
         features=list(FEATURES),
-        constants=FOR_NEW_MODELS._asdict(),
+        constants=FOR_NEW_MODELS._replace(prior_weight=weight, further_items=further)._asdict(),
         settings=settings.recipe(),
         data={},
         scores={},
@@ -157,8 +190,10 @@ def _fitting_sources(
             learnt = vectors()
         with stage("Fitting EASE"):
             learnt |= ease_tables(history)
-        return _assemble(history, items, arrays | learnt | unlearnt.arrays(), currency, manifest)
+        return _assemble(history, pooling, arrays | learnt | unlearnt.arrays(), currency, manifest)
 
+    if (history.sizes > 1).sum() < _FEWEST_ORDERS_TO_EMBED:
+        settings = _without_sdne(settings)
     with embedding(
         history, items, graph, walked, arrays["item_facts"], settings, is_aside
     ) as vectors:
@@ -173,16 +208,28 @@ def _with_ranker(model: Model, arrays: Arrays, learnt: dict[str, Any]) -> Model:
 
 
 def _count(
-    history: Interactions, items: Sequence[Item], settings: Settings
+    history: Interactions, pooling: Pooling, has_prior: bool, settings: Settings
 ) -> tuple[Arrays, sp.csr_array, sp.csr_array]:
+    items = [pooling.products[item_id] for item_id in history.item_ids]
     with stage("Building the graph"):
         graph = build_graph(history, settings)
     with stage("Walking the graph"):
         matrix = graph.matrix()
         walked = walk_pairs(matrix, settings.walks, settings.seed)
     arrays = count_tables(history, items, graph)
-    arrays |= name_tables(items, arrays["item_facts"][:, SALES_RANK])
     arrays |= shopper_tables(history, arrays["item_category"])
+    sold, catalog = pooling.sold, list(pooling.catalog.values())
+    arrays |= size_tables(
+        sold, list(map(pooling.item, sold.item_ids)), catalog, arrays["shopper_keys"]
+    )
+    if has_prior:
+        structure = structure_of(items, pooling.row_of_any_id(history.item_ids))
+        arrays |= prior_tables(history, structure)
+        arrays["merchant_links"] = np.column_stack(structure.links.nonzero()).astype(np.int32)
+        if prior_weight(len(sold)) == 1:
+            by_prior = np.argsort(-arrays["prior_base"], kind="stable")
+            arrays["item_facts"][by_prior, SALES_RANK] = np.arange(len(items))
+    arrays |= name_tables(items, arrays["item_facts"][:, SALES_RANK])
     has_walks = settings.walks.kind != "none"
     shares = sum_to_one(walked) if has_walks else sp.csr_array(matrix.shape, dtype=np.float32)
     arrays["walk_starts"] = shares.indptr.astype(np.int64)
@@ -192,7 +239,7 @@ def _count(
 
 def _assemble(
     history: Interactions,
-    items: Sequence[Item],
+    pooling: Pooling,
     arrays: Arrays,
     currency: Currency,
     manifest: Manifest,
@@ -200,6 +247,9 @@ def _assemble(
     for name, array in arrays.items():
         if name.endswith("_vectors") and not np.isfinite(array).all():
             raise NonFiniteError(f"training gave non-finite {name}; lower the learning rates")
+    items = [pooling.products[item_id] for item_id in history.item_ids]
+    if any(item.is_variant for item in items):
+        arrays = arrays | dict(pooling.sold.variant_arrays())
     prices = np.array(
         [NO_PRICE if it.price is None else currency.rounded(it.price) for it in items]
     )
@@ -210,12 +260,9 @@ def _assemble(
     statistics = {
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "median_line_price": median,
-        "data": history.summary(),
+        "data": pooling.sold.summary(),
+        "catalog_digest": catalog_digest(pooling.catalog.values()),
     }
     return Model(
         manifest.model_copy(update=statistics), history.item_ids, arrays | index_arrays, index
     )
-
-
-def _items_of(history: Interactions, catalog: Mapping[str, Item]) -> list[Item]:
-    return [catalog.get(item_id) or Item(item_id) for item_id in history.item_ids]

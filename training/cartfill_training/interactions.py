@@ -7,6 +7,7 @@ from functools import cached_property
 from zlib import crc32
 
 import numpy as np
+import orjson
 import scipy.sparse as sp
 
 from cartfill.domain.customers import GUEST
@@ -47,7 +48,7 @@ class Interactions:
     @cached_property
     def ages(self) -> np.ndarray:
         """Days before the newest order, never before the clock."""
-        return self.days.max() - self.days
+        return self.days.max(initial=0) - self.days
 
     def recency(self, half_life: float) -> np.ndarray:
         return 0.5 ** (self.ages / half_life)
@@ -123,6 +124,25 @@ class Interactions:
             spent=self.spent[kept],
         )
 
+    def merged(self) -> "Interactions":
+        """With an order's lines of one item added up."""
+        keys = np.repeat(np.arange(len(self)), self.sizes) * len(self.item_ids) + self.items
+        keys, places = np.unique(keys, return_inverse=True)
+        orders, items = np.divmod(keys, len(self.item_ids))
+        quantities, spent = (
+            np.zeros(len(keys), np.float32),
+            np.bincount(places, self.spent, len(keys)),
+        )
+        # Two variants are not two units of either.
+        np.maximum.at(quantities, places, self.quantities)
+        return replace(
+            self,
+            starts=orders.searchsorted(np.arange(len(self) + 1)),
+            items=items.astype(np.int32),
+            quantities=quantities,
+            spent=spent.astype(np.float32),
+        )
+
     def without_unsold(self) -> "Interactions":
         return self.on_items([self.item_ids[row] for row in np.unique(self.items)])
 
@@ -146,16 +166,33 @@ class Interactions:
             if self.is_dated
             else (None, None)
         )
-        counts = {"orders": len(self), "lines": len(self.items), "items": len(self.item_ids)}
+        counts = {
+            "orders": len(self),
+            "lines": len(self.items),
+            "items": int(np.count_nonzero(np.bincount(self.items))),
+        }
         return {**counts, "first_order_at": first, "last_order_at": last}
 
     def arrays(self) -> Mapping[str, np.ndarray]:
         return {f"basket_{name}": getattr(self, name) for name in (*_STORED, "customers")}
 
+    def variant_arrays(self) -> Mapping[str, np.ndarray]:
+        """The lines as they were sold, for a model whose baskets hold products."""
+        ids = np.frombuffer(orjson.dumps(self.item_ids), np.uint8)
+        return {f"sold_{name}": getattr(self, name) for name in _STORED[:4]} | {"sold_ids": ids}
+
     @classmethod
     def of_model(cls, model: Model) -> "Interactions":
-        columns = [model.arrays[f"basket_{name}"] for name in _STORED]
-        return cls(model.item_ids, *[*columns, model.arrays.get("basket_customers", NOBODY)])
+        """The orders that it learnt from, as they were sold."""
+        arrays = model.arrays
+        ids = orjson.loads(arrays["sold_ids"].tobytes()) if "sold_ids" in arrays else model.item_ids
+        columns = [arrays.get(f"sold_{name}", arrays[f"basket_{name}"]) for name in _STORED]
+        return cls(ids, *[*columns, arrays.get("basket_customers", NOBODY)])
+
+    @classmethod
+    def none(cls) -> "Interactions":
+        lines = np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32)
+        return cls([], np.zeros(1, np.int64), *lines, np.empty(0), np.empty(0, np.uint64))
 
 
 _STORED = ("starts", "items", "quantities", "spent", "days", "keys")

@@ -106,9 +106,12 @@ def add_console(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
             ]
             for each in edits
         )
-        in_file = settings.model_dump(mode="json", include={"rules", "promotions", "experiment"})
+        in_file = settings.model_dump(
+            mode="json", include={"rules", "promotions", "experiment", "markets"}
+        )
         problems = [
-            {"name": name, "problem": problem} for name, problem in unmatched_in(console.snapshot)
+            {"name": name, "problem": problem}
+            for name, problem in unmatched_in(console.snapshot, store.merchandising.profile())
         ]
         return {
             "current": current,

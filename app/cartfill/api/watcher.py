@@ -75,7 +75,7 @@ class Watcher:
         manifest = self.live.snapshot.model.manifest
         sample = " of the invented sample shop" if manifest.is_sample else ""
         log.info("Serving model %s%s", manifest.version, sample)
-        for name, problem in unmatched_in(self.live.snapshot):
+        for name, problem in unmatched_in(self.live.snapshot, self.store.merchandising.profile()):
             log.warning("%s: %s", name, problem)
 
     def _follow_catalog(self) -> None:

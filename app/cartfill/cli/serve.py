@@ -103,7 +103,11 @@ def _check_store(settings: Settings) -> None:
     store = Store.of(settings)
     manifest = store.open_usable(store.load).manifest
     with store.database.reading():
-        check_promotions(settings.promotions, Currency.of(settings.currency or manifest.currency))
+        check_promotions(
+            settings.promotions,
+            Currency.of(settings.currency or manifest.currency),
+            settings.markets,
+        )
 
 
 def _with_promotion(settings: Settings) -> Settings:

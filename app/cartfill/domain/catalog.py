@@ -86,9 +86,17 @@ class Item(NamedTuple):
         tuple[str, ...], Stated(Texts, "The markets where it is not offered.")
     ] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.item_id)
+
     @property
     def variant_ids(self) -> tuple[str, ...]:
         return (self.variant_id, *self.other_variant_ids) if self.variant_id else ()
+
+    @property
+    def is_variant(self) -> bool:
+        """It is learnt and ranked together with the other variants of its product."""
+        return bool(self.group_id and self.options)
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -154,6 +162,8 @@ class DerivedItem(NamedTuple):
     name: str | None
     category: str | None
     retired: bool
+    variant: dict[str, Any] | None = None
+    """The `group_id` and `options` that its name shows."""
 
 
 def merged(variants: Sequence[ItemUpdate], product_name: str | None) -> ItemUpdate:

@@ -10,6 +10,7 @@ from cartfill.domain.money import Amount
 from cartfill.domain.section import Section
 
 Variant = Literal["holdout", "cartfill"]
+Placement = Literal["cart", "drawer", "product"]
 VARIANTS: tuple[Variant, Variant] = ("holdout", "cartfill")
 
 

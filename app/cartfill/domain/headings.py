@@ -52,7 +52,8 @@ USUAL = {
     "currency": "currency currencycode ordercurrency ordercurrencycode wahrung devise moneda",
     "customer": """customerid customerno customernumber userid clientid householdid memberid
         membernumber customeremail email kundennummer customer customername""",
+    "option": "varianttitle variantname variant variation variante size",
     "is_shipped": "requiresshipping lineitemrequiresshipping",
-    "rate": "exchangerate rate",
+    "rate": "exchangerate currencyrate cartfillrate",
     "kind": "linetype orderitemtype lineitemtype",
 }

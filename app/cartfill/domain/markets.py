@@ -28,6 +28,17 @@ class ShopProfile(Section):
     thresholds: dict[str, Amount] = Field(default_factory=dict)
     """Of free shipping, by market."""
 
+    def beside(self, typed: Mapping[str, Market]) -> dict[str, Market]:
+        """The typed markets, and the shop's own for the countries that those leave."""
+        markets: dict[str, Market] = {}
+        taken: set[str] = set()
+        for name, market in (*typed.items(), *self.markets.items()):
+            left = tuple(it for it in market.countries if it not in taken)
+            if name not in markets and (left or name in typed):
+                markets[name] = market.model_copy(update={"countries": left})
+                taken.update(left)
+        return markets
+
 
 def check_countries(markets: Mapping[str, Market]) -> None:
     market_of: dict[str, str] = {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from functools import cache, lru_cache
+from functools import cache, lru_cache, total_ordering
 from typing import Annotated
 
 from babel.core import get_global
@@ -79,6 +79,7 @@ class Currency:
     digits: int
 
     @classmethod
+    @cache
     def of(cls, code: str | None) -> "Currency":
         return cls(code, get_currency_precision(code) if code else 2)
 
@@ -98,6 +99,34 @@ class Currency:
     def text(self) -> Callable[[int], str]:
         """From minor units to decimal text."""
         return _writer(self.digits)
+
+
+@total_ordering
+@dataclass(frozen=True, slots=True)
+class Money:
+    """An amount that knows its currency. Adding or comparing across two raises TypeError."""
+
+    minor: int
+    currency: Currency
+
+    @classmethod
+    def of(cls, amount: Decimal, currency: Currency) -> "Money":
+        return cls(currency.rounded(amount), currency)
+
+    def converted(self, currency: Currency, rate: Decimal) -> "Money":
+        """`rate` is units of `currency` for one of ours."""
+        return Money.of(Decimal(self.minor).scaleb(-self.currency.digits) * rate, currency)
+
+    def __add__(self, other: "Money") -> "Money":
+        return Money(self.minor + other.minor_in(self.currency), self.currency)
+
+    def __lt__(self, other: "Money") -> bool:
+        return self.minor < other.minor_in(self.currency)
+
+    def minor_in(self, currency: Currency) -> int:
+        if currency != self.currency:
+            raise TypeError(f"{self.currency.code} is not {currency.code}; convert it first")
+        return self.minor
 
 
 @cache

@@ -1,18 +1,19 @@
 """Promotions: which items count, for how much, and what a total earns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from cartfill.domain.catalog import Item
+from cartfill.domain.markets import Market, ShopProfile
 from cartfill.domain.money import Amount, Currency
 from cartfill.domain.rules import Dated, Scope
 from cartfill.domain.section import Section
-from cartfill.errors import CartfillError
+from cartfill.errors import CartfillError, RequestError, first_fault
 
 
 def _positive(amount: Decimal) -> Decimal:
@@ -74,6 +75,15 @@ class Reward(NamedTuple):
     label: str | None
 
 
+class MarketTerms(Section):
+    """A promotion's amounts in one market's currency."""
+
+    threshold: PositiveAmount | None = None
+    save: PositiveAmount | None = None
+    cap: PositiveAmount | None = None
+    tiers: tuple[Tier, ...] = ()
+
+
 _KEYS_OF_KIND = {
     "free_shipping": ({"threshold"}, {"save", "label"}),
     "tiers": ({"tiers"}, set()),
@@ -90,6 +100,7 @@ class Promotion(_Scoped, Dated):
     tiers: tuple[Tier, ...] = ()
     discounts: tuple[Discount, ...] = ()
     counts: Literal["discounted", "full"] = "discounted"
+    markets: dict[str, MarketTerms] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -110,6 +121,13 @@ class Promotion(_Scoped, Dated):
         if any((step.save or 0) > (step.threshold or 0) for step in steps):
             raise ValueError("`save` must not be more than its `threshold`")
         return self
+
+    def in_market(self, name: str, is_foreign: bool) -> "Promotion":
+        """Amounts that the market does not state carry over only within the store's currency."""
+        ours = self.model_dump(
+            exclude={"markets", *(MarketTerms.model_fields if is_foreign else ())}
+        )
+        return Promotion.model_validate(ours | self.markets[name].model_dump(exclude_defaults=True))
 
     def check_amounts(self, currency: Currency) -> None:
         """Raises ValueError on an amount that the currency cannot express."""
@@ -176,9 +194,67 @@ class Promotion(_Scoped, Dated):
         return reward(times) if times else None, reward(times + 1)
 
 
-def check_promotions(promotions: Mapping[str, Promotion], currency: Currency) -> None:
+def terms_by_market(
+    promotion: Promotion, currency: Currency, markets: Mapping[str, Market]
+) -> dict[str | None, Promotion]:
+    """The store's own terms are under None. Raises RequestError on terms that cannot hold."""
+    found: dict[str | None, Promotion] = {None: promotion}
+    field = "threshold"
+    try:
+        promotion.check_amounts(currency)
+        for name in promotion.markets.keys() & markets.keys():
+            field, theirs = f"markets.{name}", Currency.of(markets[name].currency)
+            found[name] = promotion.in_market(name, theirs != currency)
+            found[name].check_amounts(theirs)
+    except ValueError as error:
+        reason = first_fault(error).reason if isinstance(error, ValidationError) else str(error)
+        raise RequestError(field, reason) from None
+    return found
+
+
+def check_promotions(
+    promotions: Mapping[str, Promotion], currency: Currency, markets: Mapping[str, Market]
+) -> None:
+    if markets and not currency.code:
+        raise CartfillError("bad setting currency: markets need the store's own currency")
     for name, promotion in promotions.items():
         try:
-            promotion.check_amounts(currency)
-        except ValueError as error:
-            raise CartfillError(f"bad setting promotions.{name}: {error}") from None
+            terms_by_market(promotion, currency, markets)
+        except RequestError as error:
+            field = "" if error.field == "threshold" else f".{error.field}"
+            raise CartfillError(f"bad setting promotions.{name}{field}: {error.reason}") from None
+
+
+def with_shops_terms(
+    promotion: Promotion, profile: ShopProfile, markets: Mapping[str, Market]
+) -> Promotion:
+    """It holds in the shop's home market. Plain free shipping also has the shop's thresholds abroad."""
+    terms = (
+        {profile.home: MarketTerms()}
+        if profile.home and profile.markets[profile.home].currency == profile.currency
+        else {}
+    )
+    if promotion.kind == "free_shipping" and not promotion.is_scoped:
+        terms = {name: MarketTerms(threshold=it) for name, it in profile.thresholds.items()} | terms
+    same = {
+        name: it
+        for name, it in terms.items()
+        if name in markets and markets[name].currency == profile.markets[name].currency
+    }
+    return promotion.model_copy(update={"markets": same | promotion.markets}) if same else promotion
+
+
+def market_problems(
+    promotions: Mapping[str, Promotion], markets: Mapping[str, Market], profile: ShopProfile
+) -> Iterator[tuple[str, str]]:
+    """Yields a promotion's name, and a market that is unknown or whose threshold is not the shop's."""
+    for name, promotion in promotions.items():
+        for market, terms in promotion.markets.items():
+            typed, theirs = terms.threshold or promotion.threshold, profile.thresholds.get(market)
+            if market not in markets:
+                yield name, f'the market "{market}" matches nothing'
+            elif promotion.kind == "free_shipping" and theirs and typed != theirs:
+                yield (
+                    name,
+                    f'its threshold in "{market}" is {typed}, but the shop ships free from {theirs}',
+                )

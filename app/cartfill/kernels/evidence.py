@@ -102,4 +102,4 @@ def _weaker(
     is_popular = row < len(statistics) and statistics[row, SALES_RANK] < max(
         len(statistics) * _POPULAR_SHARE, 10
     )
-    return _POPULAR if is_popular else _NONE, -1
+    return _POPULAR if is_popular and statistics[row, ORDERS] else _NONE, -1

@@ -38,7 +38,16 @@ def score_cart(
     nominated = int(scratch.last_slot[0])
     habitual = retrieve_habits(shoppers, scratch, cart, history)
     candidates = merge(
-        tables, scratch, nominated, eligible, windows, nearest, habitual, barred, taken
+        tables,
+        constants.prior_weight,
+        scratch,
+        nominated,
+        eligible,
+        windows,
+        nearest,
+        habitual,
+        barred,
+        taken,
     )
     rows = np.empty(len(forced) + len(candidates), np.int64)
     items = np.empty_like(rows)
@@ -61,6 +70,7 @@ def score_cart(
         scratch.habits,
         shoppers.rebuy_rates,
         scratch.category_shares,
+        scratch.prior,
     )
     compute_features(context, items, features)
     clear(scratch)

@@ -64,6 +64,19 @@ class Tables(NamedTuple):
     ease_weights: np.ndarray
     sdne_vectors: np.ndarray
     target_vectors: np.ndarray
+    prior_starts: np.ndarray = np.zeros(1, np.int64)
+    prior_items: np.ndarray = np.empty(0, np.int32)
+    prior_shares: np.ndarray = np.empty(0, np.float32)
+    """The prior's ties between single items. All `prior_` arrays are empty in a large shop."""
+    prior_base: np.ndarray = np.empty(0, np.float32)
+    """Each item's share of what is added to any cart."""
+    prior_rest: np.ndarray = np.empty(0, np.float32)
+    """For each item of a cart, the factor on `prior_base` times the two lifts."""
+    prior_kinds: np.ndarray = np.empty((0, 2), np.int32)
+    """Each item's places in `prior_lifts`: that of its category, and that of its price band."""
+    prior_lifts: np.ndarray = np.empty((0, 0), np.float32)
+    prior_leaders: np.ndarray = np.empty(0, np.int32)
+    """The items with the highest `prior_base`."""
 
 
 class CartEncoder(NamedTuple):
@@ -105,6 +118,19 @@ class Shoppers(NamedTuple):
     """For each item, the share of its buyers' later orders that hold it again."""
 
 
+class Products(NamedTuple):
+    """What is known of variants. The other tables have one row for each product."""
+
+    size_counts: np.ndarray = np.frombuffer(b"{}", np.uint8)
+    """A `SizeCounts`, as JSON."""
+    variant_keys: np.ndarray = np.empty(0, np.uint32)
+    variant_orders: np.ndarray = np.empty(0, np.float32)
+    """By the checksum of a variant's id, in rising order."""
+    shopper_sizes: np.ndarray = np.empty((0, 0), np.int32)
+    """For each shopper, their latest sizes as places in `SizeCounts.sizes`, padded with -1."""
+    merchant_links: np.ndarray = np.empty((0, 2), np.int32)
+
+
 class Calibration(NamedTuple):
     """From the ranker's scores to true chances."""
 
@@ -117,7 +143,7 @@ class Calibration(NamedTuple):
 FOR_SHOPPERS = "shopper_"
 """The prefix of the trees and the calibration that serve known shoppers."""
 
-GROUPS = (Tables, CartEncoder, Trees, PriceOrder, Shoppers, Calibration)
+GROUPS = (Tables, CartEncoder, Trees, PriceOrder, Shoppers, Products, Calibration)
 Group = TypeVar("Group", bound=NamedTuple)
 
 

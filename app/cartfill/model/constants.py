@@ -38,6 +38,11 @@ class Constants(NamedTuple):
     """An item that is bought again less often loses score with those who have it."""
     habit_weight: float = 2.0
     peer_weight: float = 1.0
+    prior_weight: float = 0.0
+    """The prior's share of the baseline score. It falls from 1 to 0 as a shop's orders grow."""
+    further_items: float = 1.0
+    """How many more items an order usually holds than its cart."""
+
     first_trees: float = 0.0
     """Those that score every candidate, before the cascade narrows them. 0 for all."""
 

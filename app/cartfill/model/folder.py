@@ -50,6 +50,8 @@ class Manifest(BaseModel):
     """The fingerprint of the secret that its customers are hashed with."""
     log_position: int = 0
     """How much of the order log it has read."""
+    catalog_digest: str | None = None
+    """Of what it learnt from the catalog."""
     checksums: dict[str, str] = Field(default_factory=dict)
 
 

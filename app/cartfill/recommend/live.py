@@ -100,5 +100,13 @@ def _warm(snapshot: Snapshot) -> None:
     for item in items:
         cart = [CartLine(item_id=item.item_id)]
         answer(snapshot, CartRequest(cart=cart))
-        answer(snapshot, CartRequest.model_validate({"cart": cart, "gap": gap}))
+        asked = {"cart": cart, "gap": gap, "choices": True}
+        answer(snapshot, CartRequest.model_validate(asked))
+    # So have variants and markets, which a change of the catalog may bring at any time.
+    sized = [
+        Item(f"\0{it}", Decimal(1), available=True, group_id="\0", options={"Size": it})
+        for it in "SM"
+    ]
+    abroad = {"cart": [], "currency": "XTS", "rate": "2", "choices": True}
+    answer(snapshot.with_items(sized), CartRequest.model_validate(abroad))
     snapshot.shoppers.lookup.history(snapshot.shoppers.lookup.customer_of(GUEST), 0)

@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
 from cartfill.domain.catalog import ItemId
-from cartfill.domain.money import Amount
+from cartfill.domain.experiments import Placement
+from cartfill.domain.money import Amount, CountryCode, CurrencyCode, Rate
 from cartfill.domain.orders import VisitorId
 from cartfill.errors import RequestError
 from cartfill.settings.serving import LimitSettings
@@ -56,6 +57,17 @@ class CartRequest(_Strict):
     """The most entries in `picks`, one list across all kinds of suggestion."""
     min_chance: Annotated[float, Field(ge=0, le=1)] | None = None
     """Less likely entries are not picked. Unset: a floor that suits the shop."""
+    choices: bool = False
+    """A list holds one entry for each product, with its variants to choose from."""
+    top_swaps: Annotated[int, Field(ge=0, le=10)] = 0
+    """The most entries in `swaps`: a line of the cart for a larger pack or a named up-sell."""
+    country: CountryCode | None = None
+    currency: CurrencyCode | None = None
+    """Of every amount in the request and its reply. Unset: the country's market's, else the store's."""
+    rate: Rate | None = None
+    """Units of `currency` for one of the store's. Unset: the market's."""
+    placement: Placement = "cart"
+    """Where the suggestions will be shown."""
     customer_id: ItemId | None = None
     """Who is asking. Over HTTP it needs the shop key."""
     customer_token: Annotated[str, Field(max_length=400)] | None = None
@@ -78,8 +90,20 @@ class CartRequest(_Strict):
             raise RequestError("top_n", f"must be at most {limits.top_n}")
 
 
-Evidence = Literal["bought_together", "inferred", "similar", "popular", "pinned", "bought_before"]
-ListName = Literal["items", "bundles", "top_ups", "partial"]
+Evidence = Literal[
+    "bought_together", "inferred", "similar", "popular", "pinned", "bought_before", "paired"
+]
+ListName = Literal["items", "bundles", "top_ups", "swaps", "partial"]
+
+
+class Choice(TypedDict):
+    item_id: str
+    variant_id: str | None
+    options: dict[str, str]
+    price: str | None
+    estimated: bool
+    image_url: str | None
+    needs_choice: bool
 
 
 class SuggestedItem(TypedDict):
@@ -101,6 +125,23 @@ class SuggestedItem(TypedDict):
     remaining: NotRequired[str]
     counts_as: NotRequired[str | None]
     extra_cost: NotRequired[str]
+    options: NotRequired[dict[str, str]]
+    choices: NotRequired[list[Choice]]
+
+
+class Removal(TypedDict):
+    item_id: str
+    name: str | None
+    variant_id: str | None
+    quantity: int
+
+
+class Swap(TypedDict):
+    remove: Removal
+    add: SuggestedItem
+    total: str
+    overshoot: str
+    score: float
 
 
 class Bundle(TypedDict):
@@ -153,6 +194,7 @@ class Reply(TypedDict):
     partial: list[SuggestedItem]
     unknown_items: list[str]
     notes: list[Note]
+    swaps: NotRequired[list[Swap]]
     picks: NotRequired[list[Pick]]
     variant: NotRequired[Literal["holdout", "cartfill"]]
     reply_id: NotRequired[str]

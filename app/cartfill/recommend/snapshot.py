@@ -8,14 +8,19 @@ import numpy as np
 
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
-from cartfill.domain.promotions import check_promotions
+from cartfill.domain.promotions import check_promotions, terms_by_market
+from cartfill.errors import RequestError
 from cartfill.model.arrays import frozen
 from cartfill.model.folder import Model
+from cartfill.recommend.context.market import Markets, Place
 from cartfill.recommend.context.shoppers import KnownShoppers
+from cartfill.recommend.context.sizing import SizeScales
 from cartfill.recommend.inventory.catalog_index import CatalogIndex
 from cartfill.recommend.inventory.diversity import DiversityRules
 from cartfill.recommend.inventory.eligible import EligibleItems
-from cartfill.recommend.inventory.merchandising import RuleBook, counted_prices, relative_margins
+from cartfill.recommend.inventory.merchandising import CountedShares, RuleBook, relative_margins
+from cartfill.recommend.inventory.prices import MarketPrices, OwnPrices, PriceList
+from cartfill.recommend.inventory.variants import Variants
 from cartfill.recommend.retrieval.scorer import PreparedModel, Scorer
 from cartfill.settings import Settings
 
@@ -58,12 +63,26 @@ class Snapshot:
         snapshot._merchandise(settings)
         return snapshot
 
-    def scorer_for(self, promotion: str) -> Scorer:
+    def scorer_for(self, promotion: str | None) -> Scorer:
         """Its prices are what each item counts for."""
-        return self._scoped_scorers.get(promotion, self.scorer)
+        return self._scoped_scorers.get(promotion or "", self.scorer)
+
+    def prices_for(self, place: Place, promotion: str | None) -> PriceList:
+        home = PriceList(self.catalog_index, self.scorer_for(promotion).eligible, self.median_price)
+        own = self._own_prices.get(place.market or "")
+        if not own and place.currency == self.currency:
+            return home
+        own = own or OwnPrices()
+        if place.rate:
+            rate = float(place.rate) * 10.0 ** (place.currency.digits - self.currency.digits)
+        elif own.ratios and not own.has_gaps:
+            rate = own.ratios[1]
+        else:
+            raise RequestError("rate", f"is needed to convert prices to {place.currency.code}")
+        return MarketPrices(home, own, place.currency, rate, self._shares.get(promotion or ""))
 
     def _merchandise(self, settings: Settings) -> None:
-        check_promotions(settings.promotions, self.currency)
+        check_promotions(settings.promotions, self.currency, settings.markets)
         index, self.settings, self.experiment = self.catalog_index, settings, settings.experiment
         self.rules, self.promotions = settings.rules, settings.promotions
         self.rule_book, self.diversity = (
@@ -73,17 +92,33 @@ class Snapshot:
         self.margins = relative_margins(index) if self.rules.margin_weight else None
         self._is_allowed = self.rule_book.boosts > 0
         self.is_eligible = index.available & self._is_allowed
-        factors = index.discounts * self.rule_book.boosts
+        self.variants = Variants(index)
+        self.size_scales = SizeScales(index) if self.variants else None
+        self.markets = Markets(settings.markets, self.currency)
+        self.terms = {
+            name: terms_by_market(it, self.currency, settings.markets)
+            for name, it in self.promotions.items()
+        }
+        self._own_prices = {
+            name: OwnPrices.of(
+                index.market_prices[name], index.prices, Currency.of(market.currency)
+            )
+            for name, market in settings.markets.items()
+            if name in index.market_prices
+        }
+        self._shares = {
+            name: CountedShares(it, index) for name, it in self.promotions.items() if it.is_scoped
+        }
 
         def scorer(prices: np.ndarray) -> Scorer:
-            arrays = (prices, self.is_eligible, index.sales_order, index.proxies, factors)
-            return Scorer(self._prepared, EligibleItems(*arrays))
+            eligible = EligibleItems(
+                prices, self.is_eligible, index, self.variants, self.rule_book.boosts
+            )
+            return Scorer(self._prepared, eligible)
 
         self.scorer = scorer(index.prices)
         self._scoped_scorers = {
-            name: scorer(counted_prices(it, index))
-            for name, it in self.promotions.items()
-            if it.is_scoped
+            name: scorer(it.of(index.prices, slice(None))) for name, it in self._shares.items()
         }
         prices = index.prices[index.prices > 0]
         self.has_prices = bool(len(prices))

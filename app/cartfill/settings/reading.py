@@ -40,6 +40,7 @@ OrderField = Literal[
     "currency",
     "customer",
     "variant_id",
+    "rate",
 ]
 CatalogField = Literal[
     "item_id",
@@ -85,8 +86,8 @@ class OrderSettings(FileSettings):
     """More order statuses that mean no sale."""
     keep_statuses: frozenset[str] = frozenset()
     """Order statuses that are sales, whatever their words suggest."""
-    other_currencies: Literal["refuse", "drop"] = "refuse"
-    """`drop` leaves out the orders that are not in `currency`."""
+    other_currencies: Literal["convert", "refuse", "drop"] = "convert"
+    """What becomes of orders that are not in `currency`. `convert` uses their rate, or their market's."""
     max_broken_share: Annotated[float, Field(ge=0, le=1)] = 0.01
     """A larger share of broken rows in a file stops the run."""
     keep_days: PositiveInt = 730

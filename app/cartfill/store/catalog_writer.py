@@ -72,7 +72,8 @@ class CatalogWriter:
     def derive(self, sold: Sequence[DerivedItem], *, offer: bool) -> None:
         """Record what all of the orders tell. With `offer`, being sold lists an item."""
         for item_id in self._entries.keys() - {item.item_id for item in sold}:
-            self._edited(item_id).retired = True
+            entry = self._edited(item_id)
+            entry.retired, entry.is_charge = True, None
         for item in sold:
             self._edited(item.item_id).derive(item, offer)
 

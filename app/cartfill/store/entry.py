@@ -39,6 +39,7 @@ class Entry:
     sold_price: str | None = None
     sold_name: str | None = None
     sold_category: str | None = None
+    sold_variant: dict[str, Any] | None = None
     derived: bool = False
     """Being sold has put it in the catalog."""
     retired: bool = False
@@ -60,6 +61,8 @@ class Entry:
         withdrawal = self._withdrawal(fields.pop("in_stock", None))
         if "price" not in fields and self.sold_price:
             fields["price"], fields["estimated"] = Decimal(self.sold_price), True
+        if self.sold_variant and not (fields.get("options") or fields.get("needs_choice")):
+            fields = self.sold_variant | fields | {"options": self.sold_variant["options"]}
         fields.setdefault("name", self.sold_name)
         fields.setdefault("category", self.sold_category)
         return Item(self.item_id, available=not withdrawal, withdrawal=withdrawal, **fields)
@@ -117,6 +120,7 @@ class Entry:
     def derive(self, found: DerivedItem, offer: bool) -> None:
         self.is_charge = None
         self.sold_price = _stored(found.price) or self.sold_price
+        self.sold_variant = found.variant
         self.sold_name = found.name or self.sold_name
         self.sold_category = found.category or self.sold_category
         self.retired, self.derived = found.retired, self.derived or offer

@@ -7,16 +7,16 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from cartfill.domain.experiments import Experiment
-from cartfill.domain.markets import ShopProfile
+from cartfill.domain.markets import Market, ShopProfile, check_countries
 from cartfill.domain.money import Currency
-from cartfill.domain.promotions import Promotion
+from cartfill.domain.promotions import Promotion, terms_by_market, with_shops_terms
 from cartfill.domain.rules import Rule, Rules
 from cartfill.errors import CartfillError, RequestError
 from cartfill.settings import Settings
 from cartfill.store.database import Database, NoDatabaseError
 from cartfill.store.schema import edits
 
-Kind = Literal["promotion", "rule", "margin", "experiment"]
+Kind = Literal["promotion", "rule", "margin", "experiment", "market"]
 SINGLE = "default"
 """The name of the margin weight and of the experiment, of which there is one each."""
 _PROFILE = "shop"
@@ -93,16 +93,14 @@ class Merchandising:
 
 
 def checked_edit(kind: str, name: str, value: Any, settings: Settings, currency: Currency) -> Any:
-    """The value as it is stored. Raises ValidationError or RequestError. `settings` are the file's."""
+    """The value as it is stored. Raises ValidationError or RequestError.
+
+    `settings` are the file's, with today's markets.
+    """
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
         raise RequestError("name", f"must be 1 to {_LONGEST_NAME} printable characters")
-    if name in (
-        settings.promotions
-        if kind == "promotion"
-        else settings.rules.named
-        if kind == "rule"
-        else ()
-    ):
+    of_file: dict[str, Any] = {"promotion": settings.promotions, "rule": settings.rules.named}
+    if name in of_file.get(kind, ()):
         raise RequestError("name", "belongs to the settings file, and can be changed only there")
     if kind in ("margin", "experiment") and name != SINGLE:
         raise RequestError("name", f"must be `{SINGLE}`")
@@ -110,13 +108,20 @@ def checked_edit(kind: str, name: str, value: Any, settings: Settings, currency:
         return None
     if kind == "margin":
         return Rules(margin_weight=value).margin_weight
-    section: Any = {"promotion": Promotion, "rule": Rule, "experiment": Experiment}[kind]
+    section: Any = {
+        "promotion": Promotion,
+        "rule": Rule,
+        "experiment": Experiment,
+        "market": Market,
+    }[kind]
     checked = section.model_validate(value)
-    try:
-        if kind == "promotion":
-            checked.check_amounts(currency)
-    except ValueError as error:
-        raise RequestError("threshold", str(error)) from None
+    if kind == "promotion":
+        terms_by_market(checked, currency, settings.markets)
+    if kind == "market":
+        try:
+            check_countries(settings.markets | {name: checked})
+        except ValueError as error:
+            raise RequestError("countries", str(error)) from None
     return checked.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -132,8 +137,15 @@ def with_edits(settings: Settings, values: dict[tuple[str, str], Any]) -> Settin
         "named": settings.rules.named | named | settings.rules.named,
         "margin_weight": of_kind("margin").get(SINGLE, settings.rules.margin_weight),
     }
+    profile = ShopProfile.model_validate(of_kind(_PROFILE).get(SINGLE, {}))
+    typed = {name: Market.model_validate(it) for name, it in of_kind("market").items()}
+    promotions = settings.promotions | promotions | settings.promotions
+    markets = profile.beside(settings.markets | typed)
     changes = {
-        "promotions": settings.promotions | promotions | settings.promotions,
+        "markets": markets,
+        "promotions": {
+            name: with_shops_terms(it, profile, markets) for name, it in promotions.items()
+        },
         "rules": settings.rules.model_copy(update=rules),
         "experiment": Experiment.model_validate(
             of_kind("experiment").get(SINGLE, settings.experiment)

@@ -34,7 +34,7 @@ items = sa.Table(
     *_since(2, **dict.fromkeys(("other_variant_ids", "other_categories", "tags"), sa.JSON(True))),
     *_since(2, product_id=sa.Text, cost=sa.Text, needs_choice=sa.Boolean, max_quantity=sa.Integer),
     *_since(2, stated_at=sa.LargeBinary, changed_at=sa.Double),
-    *_since(3, details=sa.JSON(True), is_charge=sa.Boolean),
+    *_since(3, details=sa.JSON(True), sold_variant=sa.JSON(True), is_charge=sa.Boolean),
     sa.Index("items_by_revision", "revision"),
     sa.Index("items_by_product", "product_id"),
     sa.Index("items_by_variant", "variant_id"),

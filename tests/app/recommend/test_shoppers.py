@@ -204,7 +204,7 @@ def test_losing_the_list_of_the_erased_brings_nobody_back(shop):
     for path in shop.store.glob("activity.*"):
         path.unlink()
     with api(shop) as client:
-        refused = client.post("/v1/orders", json={"orders": [order("n", "a")]})
+        refused = client.post("/v1/orders", json={"orders": [order("n", "a", customer_id=ANNA)]})
         assert "lost its list" in refused.json()["detail"]
         assert not own_items(ask(client, customer_id=ANNA))
     with pytest.raises(CartfillError, match="lost its list"):

@@ -10,6 +10,7 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.arrays import ORDERS
+from cartfill.model.knowledge import knowledge
 from cartfill.recommend.context.history import NO_HISTORY
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
@@ -27,6 +28,7 @@ from cartfill_training.evaluation.metrics import Estimate, leads, measure, measu
 from cartfill_training.evaluation.slices import SLICES, sliced, source_recall
 from cartfill_training.fitting import all_on_offer, fit_model
 from cartfill_training.interactions import Interactions
+from cartfill_training.products.pooling import Pooling
 from cartfill_training.progress import stage
 from cartfill_training.ranker.samples import Histories
 
@@ -36,7 +38,7 @@ _CARTS, _CARTS_PER_ORDER = 4000, 4
 _RARE_SALES_SHARE = 0.2
 _EXAMPLES = 5
 _SLICE_CARTS = 1000
-_STANDINGS = {
+_VERDICTS = {
     (True, False): "better",
     (True, True): "partly better and partly worse",
     (False, True): "worse",
@@ -51,11 +53,14 @@ def evaluate(
     settings: Settings,
     closing: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    earlier, later = history.split_newest(_LATER_SHARE)
+    # It is judged as it is learnt: by product.
+    pooling = Pooling(history, catalog, has_prior=False)
+    earlier, later = pooling.history.split_newest(_LATER_SHARE)
+    catalog = [pooling.products[item_id]._replace(options={}) for item_id in earlier.item_ids]
     if (usable := int((later.sizes > 1).sum())) < _FEWEST_ORDERS:
         raise CartfillError(
             f"too few orders to evaluate: the last tenth has {usable} with two or more known items,"
-            f" and {_FEWEST_ORDERS} are needed"
+            f" and {_FEWEST_ORDERS} are needed. {knowledge(len(history))}"
         )
     if closing:
         check_threshold(closing["threshold"], later, catalog, currency)
@@ -65,7 +70,7 @@ def evaluate(
     with stage("Asking each method"):
         answers = {name: list(map(method, questions)) for name, method in methods.items()}
         slices = _measure_slices(snapshot, methods, questions, earlier)
-    notes = []
+    notes = [knowledge(len(history))]
     if not history.is_dated:
         notes.append("The log has no dates, so the last tenth of the file stands for later orders.")
     if not questions[0].gap:
@@ -172,11 +177,11 @@ def _verdict(rival: str, lead: Mapping[str, Estimate], has_prices: bool) -> str:
         any(it.low > 0 for it in judged.values()),
         any(it.high < 0 for it in judged.values()),
     )
-    standing = _STANDINGS[wins, losses]
+    verdict = _VERDICTS[wins, losses]
     figures = (
         f"{name} {it.value:+.3f} ({it.low:+.3f} to {it.high:+.3f})" for name, it in judged.items()
     )
-    return f"On these orders cartfill is {standing} than {rival}: {', '.join(figures)}."
+    return f"On these orders cartfill is {verdict} than {rival}: {', '.join(figures)}."
 
 
 def _examples(

@@ -58,6 +58,9 @@ def build_graph(history: Interactions, settings: Settings) -> Graph:
     query = partial(PAIRS_QUERY.format, unit=_UNIT, neighbours=settings.graph.neighbours)
     size = len(history.item_ids)
     degrees = np.zeros((size, 2))
+    if history.sizes.max(initial=0) < 2:
+        no_edges = np.empty(0, np.int32), np.empty((0, 3), np.float32)
+        return Graph(np.zeros(size + 1, np.int64), *no_edges, degrees.astype(np.float32))
     with scratch_database(settings) as (database, folder):
         lines, edges = folder / "lines", folder / "edges"
         lines.mkdir()

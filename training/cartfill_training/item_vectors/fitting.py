@@ -124,7 +124,7 @@ def _mapped(
 
 def _log_sales(in_period: np.ndarray, statistics: np.ndarray) -> np.ndarray:
     sales = _PERIOD_SHARE * in_period + (1 - _PERIOD_SHARE) * statistics[:, columns.SALES_60_DAYS]
-    return np.log(sales / sales.mean(axis=-1, keepdims=True) + 1e-3)
+    return np.log(sales / sales.mean(axis=-1, keepdims=True).clip(1e-30) + 1e-3)
 
 
 def _with_bias(

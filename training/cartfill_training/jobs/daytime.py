@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from cartfill.errors import CartfillError
+from cartfill.platforms import connecting
 from cartfill.platforms.connecting import connection_of
 from cartfill.platforms.sync import sync
 from cartfill.settings import Settings
@@ -16,7 +17,7 @@ class Daytime:
     def __init__(self, settings: Settings, night: Callable[[], object]) -> None:
         self._settings, self._store, self._night = settings, Store.of(settings), night
         self._due = {self._sync: 0.0, self._update: 0.0}
-        self._tried_at_position = 0
+        self._tried_at_position = -1
 
     def tick(self) -> None:
         for task, due in self._due.items():
@@ -40,12 +41,14 @@ class Daytime:
         self._due[self._update] = time.monotonic() + 60 * (
             minutes or self._settings.nightly.sync_minutes
         )
-        if (position := store.orders.position()) == self._tried_at_position:
+        if (position := store.orders.position()) == self._tried_at_position or not (
+            position or connecting.is_connected(store)
+        ):
             return
         self._tried_at_position = position
         if self._lacks_a_model():
             self._night()
-        elif minutes and not store.current().held:
+        elif minutes and position and not store.current().held:
             version, _ = update([], self._settings, is_gated=True)
             if version:
                 log.info("Published the update %s", version)

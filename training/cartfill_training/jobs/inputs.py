@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cartfill.domain.catalog import Item, ItemUpdate
@@ -16,8 +16,9 @@ from cartfill.store.models import Store
 from cartfill_sample import item_ids
 from cartfill_training.ingest.catalogs.reading import CatalogUpdates, read_catalog
 from cartfill_training.ingest.orders.known import Known
-from cartfill_training.ingest.orders.reading import Orders, read_orders
-from cartfill_training.ingest.tables.sources import Source
+from cartfill_training.ingest.orders.non_products import judge
+from cartfill_training.ingest.orders.reading import Orders, no_orders, read_orders
+from cartfill_training.ingest.tables.sources import NoFilesError, Source
 from cartfill_training.progress import log
 
 
@@ -31,6 +32,7 @@ class Inputs:
     replaces_sample: bool = False
     is_connected: bool = False
     """The shop itself says what it sells."""
+    kept_items: frozenset[str] = frozenset()
 
     def write(self, writer: CatalogWriter) -> None:
         if self.replaces_sample:
@@ -38,7 +40,17 @@ class Inputs:
         writer.derive(self.orders.items, offer=not (self.catalog or self.is_connected))
         if self.catalog:
             self.catalog.write(writer, self.is_complete)
-        writer.mark_charges(self.orders.charges)
+        writer.mark_charges([*self.orders.charges, *self._unsold_charges(writer)])
+
+    def _unsold_charges(self, writer: CatalogWriter) -> list[str]:
+        """Gift cards and checkout add-ons that no order has shown yet."""
+        judged = {item.item_id for item in self.orders.items} | self.kept_items
+        unsold = (it for it in writer.items() if it.available and it.item_id not in judged)
+        return [
+            it.item_id
+            for it in unsold
+            if it.name and judge(it.item_id, it.name, None, it.category, 2) == "not_a_product"
+        ]
 
     def write_to(self, store: Store) -> None:
         with store.catalog.writing(create=True) as writer:
@@ -59,9 +71,20 @@ def read_inputs(
     store: Store | None = None,
 ) -> Inputs:
     catalog = read_catalog(Path(catalog_file), settings) if catalog_file else None
-    orders = read_orders(sources, settings, known_to(store, catalog.updates if catalog else []))
+    known = known_to(store, catalog.updates if catalog else [])
+    known = replace(known, currency=known.currency or (catalog.currency if catalog else None))
+    if store:
+        settings = settings.model_copy(
+            update={"markets": store.merchandising.applied_to(settings).markets}
+        )
+    try:
+        orders = read_orders(sources, settings, known)
+    except NoFilesError:
+        if not _may_do_without_orders(sources, bool(catalog), store):
+            raise
+        orders = no_orders(Currency.of(settings.currency or known.currency), known)
     currency = Currency.of(orders.currency.code or (catalog.currency if catalog else None))
-    check_promotions(settings.promotions, currency)
+    check_promotions(settings.promotions, currency, settings.markets)
     if catalog:
         catalog.check(currency)
         listed = {update.item_id for update in catalog.updates}
@@ -73,15 +96,30 @@ def read_inputs(
                 absent[0],
             )
     of_store = (store.holds_sample(), connecting.is_connected(store)) if store else (False, False)
-    return Inputs(orders, catalog, currency, is_complete, *of_store)
+    return Inputs(orders, catalog, currency, is_complete, *of_store, settings.orders.keep_items)
+
+
+def _may_do_without_orders(sources: Sequence[Source], has_file: bool, store: Store | None) -> bool:
+    """A catalog must be at hand. A mistyped name, or a model that knows orders, still stops the run."""
+    if not all(isinstance(source, str | Path) and Path(source).is_dir() for source in sources):
+        return False
+    if store and store.pointer() and not store.holds_sample():
+        return not store.manifest(store.current().version).data["orders"]
+    return (
+        has_file
+        or bool(store and store.catalog.search("", most=1) and not store.holds_sample())
+        or bool(store and connecting.is_connected(store))
+    )
 
 
 def known_to(store: Store | None, updates: Sequence[ItemUpdate] = ()) -> Known:
     """What a store, and a catalog file that is newer, tell about how to read orders."""
     items, conventions = store.catalog.dry_run().items() if store else [], {}
+    currency = store.merchandising.profile().currency if store else None
     if store and not store.holds_sample():
         with suppress(CartfillError):  # There may be no model, or a corrupt one to replace.
-            conventions = store.manifest(store.current().version).reading
+            manifest = store.manifest(store.current().version)
+            conventions, currency = manifest.reading, currency or manifest.currency
     described: list[Item | ItemUpdate] = [*items, *updates]
     item_of_variant = {
         variant: item.item_id
@@ -92,5 +130,9 @@ def known_to(store: Store | None, updates: Sequence[ItemUpdate] = ()) -> Known:
     if not store:
         return Known(conventions, item_of_variant)
     return Known(
-        conventions, item_of_variant, log=store.orders, identities=store.customers.identities()
+        conventions,
+        item_of_variant,
+        log=store.orders,
+        identities=store.customers.identities(),
+        currency=currency,
     )

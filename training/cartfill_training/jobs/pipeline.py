@@ -10,6 +10,7 @@ from cartfill.domain.customers import fingerprint
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.model.folder import Model
+from cartfill.model.knowledge import knowledge
 from cartfill.platforms import connecting
 from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings
@@ -68,6 +69,7 @@ def publish(
     model: Model, inputs: Inputs, store: Store, settings: Settings, benchmark: str | None = None
 ) -> str:
     _note_what_was_read(model, inputs.orders, settings)
+    log.info("%s", knowledge(model.manifest.data["orders"]))
     with stage("Publishing"):
         keep = settings.nightly.keep_models
         return store.publish(model, lambda: inputs.write_to(store), keep, benchmark)
@@ -106,16 +108,21 @@ def update(
             earlier = replace(earlier, customers=NOBODY)
         known = replace(known_to(store), orders=earlier, prices=prices)
         orders = read_orders(
-            sources, settings.model_copy(update={"currency": currency.code}), known
+            sources,
+            store.merchandising.applied_to(settings).model_copy(update={"currency": currency.code}),
+            known,
         )
         if orders.history.digest() == earlier.digest():
             return None, 0
-        item_ids = list(dict.fromkeys([*current.item_ids, *orders.history.item_ids]))
 
         is_connected = connecting.is_connected(store)
 
         def write(writer: CatalogWriter) -> None:
+            charges = [item.item_id for item in writer.items() if item.withdrawal == "charge"]
             writer.derive(orders.items, offer=writer.is_derived() and not is_connected)
+            writer.mark_charges(
+                {*charges, *orders.charges} - {item.item_id for item in orders.items}
+            )
 
         def write_catalog() -> None:
             with store.catalog.writing() as writer:
@@ -129,8 +136,7 @@ def update(
             ]
         ):
             raise CartfillError(f"the update was rejected: {'; '.join(faults)}")
-        history = orders.history.on_items(item_ids)
-        model = extend_model(current, history, dry_run.items(), currency, settings)
+        model = extend_model(current, orders.history, dry_run.items(), currency, settings)
         _note_what_was_read(model, orders, settings)
         keep = settings.nightly.keep_models
         version = store.publish(model, write_catalog, keep, store.benchmark())

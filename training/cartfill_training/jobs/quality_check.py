@@ -13,6 +13,7 @@ from cartfill_training.evaluation.cases import draw_cases, ndcg
 from cartfill_training.evaluation.methods import Question, cartfill_method
 from cartfill_training.fitting import all_on_offer, fit_model
 from cartfill_training.interactions import Interactions
+from cartfill_training.products.pooling import Pooling
 from cartfill_training.progress import log
 
 _CARTS, _CARTS_PER_ORDER = 4000, 8
@@ -29,11 +30,15 @@ def compare_quality(
 ) -> tuple[dict[str, Any], Model | None]:
     """The verdict, and the new recipe's model, for the night to go on from."""
     seen = Interactions.of_model(current)
-    is_since = ~np.isin(history.keys, seen.keys) & (history.days >= seen.days[-1])
+    is_since = ~np.isin(history.keys, seen.keys) & (history.days >= seen.days.max(initial=0))
     earlier, since = history.split(is_since)
-    since = since.on_items(current.item_ids)
+    since = Pooling(seen, catalog, False, current.item_ids).by_product(since, current.item_ids)
     usable = int((since.sizes > 1).sum())
-    if usable < settings.nightly.fewest_new_orders or earlier.sizes.max(initial=0) < 2:
+    if (
+        usable < settings.nightly.fewest_new_orders
+        or not len(seen)
+        or earlier.sizes.max(initial=0) < 2
+    ):
         return {"result": "inconclusive", "orders": usable}, None
 
     log.info("Fitting the new recipe on the orders up to the current model's last")
@@ -41,7 +46,8 @@ def compare_quality(
 
     def scores(model: Model) -> np.ndarray:
         snapshot = all_on_offer(model, catalog)
-        rows = np.array(list(map(snapshot.catalog_index.row, since.item_ids)))
+        lead_of = Pooling(seen, catalog, False, model.item_ids).lead_of
+        rows = np.array([snapshot.catalog_index.row(lead_of(it)) for it in since.item_ids])
         method, values = cartfill_method(snapshot), []
         for order, cart, bought in cases:
             given = method(Question(order, rows[cart][rows[cart] >= 0], bought, 0, 0))

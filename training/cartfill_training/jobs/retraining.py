@@ -23,10 +23,11 @@ from cartfill_training.jobs.pipeline import publish, train_sample
 from cartfill_training.jobs.quality_check import compare_quality
 from cartfill_training.jobs.reports import Report
 from cartfill_training.jobs.structural_checks import check_catalog, check_orders
+from cartfill_training.products.pooling import catalog_digest
 from cartfill_training.progress import log
 
 # An export may cover a shorter period than before, but one this short must prove its quality.
-_SHORTEST_UNPROVEN = 0.6
+_SHORTEST_UNPROVEN, _CANCELLED = 0.6, 3
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,9 @@ class RetrainingJob:
                 *check_catalog(store.catalog.items(), items, settings.nightly),
             ]
             is_same = _has_nothing_new(current, inputs, settings)
-            is_short = len(history) < _SHORTEST_UNPROVEN * len(seen)
+            if current.manifest.catalog_digest and current.constants().prior_weight:
+                is_same &= current.manifest.catalog_digest == catalog_digest(items)
+            is_short = len(history) < _SHORTEST_UNPROVEN * len(seen) - _CANCELLED
             if not (report.reasons or is_short) and (pointer.held or is_same):
                 inputs.write_to(store)
                 report.outcome = "held" if pointer.held else "unchanged"

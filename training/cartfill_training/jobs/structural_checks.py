@@ -12,9 +12,16 @@ _ORDERS_COMPARED = 2000
 # Cancellations may remove a few of the newest orders.
 _LOST_AT_THE_END = 5
 _MOVED_SHARE = 0.2
+# In a young shop, so many edited orders or sold-out items are a large share, and no sign of a fault.
+_FEW = 2
 
 
 def check_orders(old: Interactions, new: Interactions, settings: NightlySettings) -> Iterator[str]:
+    if not len(old):
+        return
+    if not len(new):
+        yield "the export has no orders"
+        return
     if old.is_dated and not new.is_dated:
         yield "the export has lost its dates"
         return
@@ -25,11 +32,11 @@ def check_orders(old: Interactions, new: Interactions, settings: NightlySettings
     )
     beyond = int((old.days > new.days[-1]).sum())
     _, in_old, in_new = np.intersect1d(old.keys, new.keys, return_indices=True)
-    if now < settings.min_orders_share * was:
+    if now < min(settings.min_orders_share * was, was - _LOST_AT_THE_END):
         yield f"truncated export: {now:,} orders on the dates where the model has {was:,}"
     elif beyond > max(_LOST_AT_THE_END, len(old) // 200):
         yield f"truncated export: it ends before the model's newest {beyond:,} orders"
-    elif len(in_old) < was / 2:
+    elif len(in_old) < min(was / 2, was - _LOST_AT_THE_END):
         yield f"rewritten history: only {len(in_old):,} of the model's {was:,} order ids are left"
     if len(in_old):
         step = -(-len(in_old) // _ORDERS_COMPARED)
@@ -42,7 +49,7 @@ def _compare_orders(
     """The model keeps its orders, so they serve as their own fingerprints."""
     shared = old.matrix().multiply(new.on_items(old.item_ids).matrix()).sum(axis=1)
     same = np.mean(2 * shared > np.maximum(old.sizes, new.sizes))
-    if same < settings.min_same_share:
+    if same < settings.min_same_share and (1 - same) * len(old) > _FEW:
         yield f"rewritten history: only {same:.0%} of the orders that both hold have the same items"
     before, after = (np.add.reduceat(part.spent, part.starts[:-1]) for part in (old, new))
     is_priced = (before != old.sizes) & (after != new.sizes)
@@ -58,7 +65,7 @@ def check_catalog(
         ("on offer", lambda items: sum(item.available for item in items)),
         ("with a price", lambda items: sum(item.available and bool(item.price) for item in items)),
     ):
-        if count(new) < settings.min_catalog_share * count(old):
+        if count(new) < min(settings.min_catalog_share * count(old), max(count(old) - _FEW, 1)):
             yield f"collapsed catalog: {count(new):,} items {what}, down from {count(old):,}"
             break
     before = {item.item_id: item.price for item in old if item.price}

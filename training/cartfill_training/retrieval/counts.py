@@ -50,7 +50,7 @@ def _item_facts(
     counts = np.diff(quantities.indptr)
     sold = counts > 0
     statistics[:, columns.ORDERS] = counts
-    statistics[:, columns.SALES] = counts / len(history)
+    statistics[:, columns.SALES] = counts / max(len(history), 1)
     for column, half_life in (
         (columns.SALES_60_DAYS, 60),
         (columns.SALES_14_DAYS, 14),
@@ -68,7 +68,7 @@ def _item_facts(
         statistics[priced, columns.LOG_PRICE] = np.log(prices[priced] / np.median(prices[priced]))
     log_sizes = np.log(np.maximum(history.sizes, 1), dtype=np.float32)
     # Two average orders steady the mean of a rare item.
-    typical = np.average(log_sizes, weights=history.sizes)
+    typical = log_sizes @ history.sizes / max(len(history.items), 1)
     statistics[:, columns.LOG_ORDER_SIZE] = (bought @ log_sizes + 2 * typical) / (counts + 2)
     units = quantities.data
     statistics[sold, columns.LOG_QUANTITY] = np.add.reduceat(np.log(units), first) / counts[sold]
@@ -94,7 +94,7 @@ def _item_facts(
 
 def _enough_orders(history: Interactions, half_life: float) -> float:
     """In a slow shop, stretch a half-life until it covers ten orders for each of its days."""
-    return max(half_life, history.ages[-min(int(half_life * 10), len(history))])
+    return history.ages[-int(half_life * 10) :].max(initial=half_life)
 
 
 def _most_units(units: np.ndarray) -> float:

@@ -14,9 +14,18 @@ _ROWS_AT_ONCE = 500
 
 
 def ease_tables(history: Interactions) -> dict[str, np.ndarray]:
+    if not len(history):
+        return {
+            "ease_slot": np.full(len(history.item_ids), -1, np.int32),
+            "ease_weights": np.zeros((1, 1), np.int16),
+        }
     history = history.newest(_NEWEST_ORDERS)
     baskets, recency = history.matrix(), history.recency(_HALF_LIFE)
-    head = np.sort(np.argsort(-(baskets.T @ recency), kind="stable")[:MOST_ITEMS])
+    head = np.sort(
+        np.argsort(-(sales := baskets.T @ recency), kind="stable")[
+            : min(MOST_ITEMS, np.count_nonzero(sales))
+        ]
+    )
     weights = recency / np.sqrt(np.maximum(history.sizes - 1, 1))
     baskets = sp.csr_array(sp.diags_array(np.sqrt(weights, dtype=np.float32)) @ baskets[:, head])
     turned = baskets.T.tocsr()

@@ -5,6 +5,7 @@ from cartfill.kernels.features import (
     basket_knn,
     cart_shape,
     co_occurrence,
+    prior,
     sales,
     shopper,
     text,
@@ -18,6 +19,7 @@ GROUPS = (
     cart_shape.compute,
     vectors.compute,
     text.compute,
+    prior.compute,
     shopper.compute,
     shopper.compute_taste,
 )

@@ -33,3 +33,5 @@ class Context(NamedTuple):
     rebuy_rates: np.ndarray
     category_shares: np.ndarray
     """Zeros, like `word_spread`."""
+
+    prior: np.ndarray

@@ -14,6 +14,7 @@ GUEST_FEATURES = tuple(
     log_order_size order_size_against_cart quantity_against_cart cart_size cart_sales
     cart_rarest cart_order_size cart_step cart_step_affinity ease ease_max sdne_mean sdne_max
     name_mean name_max category_share category_lift id_distance
+    prior_share
     """.split()
 )
 _SHOPPER_FEATURES = tuple(

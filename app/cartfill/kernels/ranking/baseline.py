@@ -1,6 +1,6 @@
 """The baseline score: a fixed formula for the log odds that a candidate is wanted.
 
-It serves alone for a shop with too few orders to learn from, and for an empty cart. The trees add
+In a small shop it is mostly the prior. It serves alone there, and for an empty cart. The trees add
 their corrections to it, so a released model depends on its form as well as on its weights.
 """
 
@@ -31,6 +31,10 @@ def baseline_logits(constants: Constants, features: np.ndarray) -> np.ndarray:
         )
         logit = np.log(share + 1e-9) + alike
         logits[at] = constants.baseline_scale * logit + constants.baseline_shift
+        if constants.prior_weight:
+            prior = constants.further_items * features[feature("prior_share"), at]
+            counted = (1 - constants.prior_weight) * np.exp(logits[at])
+            logits[at] = np.log(constants.prior_weight * prior + counted + 1e-12)
         if features[feature("shopper_orders"), at]:
             odds, again = np.exp(logits[at]), features[feature("rebuy_rate"), at]
             odds += constants.peer_weight * features[feature("peers_share"), at]

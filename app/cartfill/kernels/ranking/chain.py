@@ -36,7 +36,7 @@ class PairTables(NamedTuple):
     @classmethod
     def of(cls, model: Model) -> "PairTables":
         arrays = model.arrays
-        counts = len(arrays["basket_days"]), len(arrays["basket_items"])
+        counts = len(arrays["basket_days"]) or 1, len(arrays["basket_items"]) or 1
         most_edges = model.manifest.settings["graph"]["neighbours"]
         return cls._make(
             (*(frozen(arrays[name]) for name in cls._fields[:-3]), *counts, most_edges)

@@ -4,7 +4,13 @@
 """
 
 from cartfill.kernels.compiling import in_turn
-from cartfill.kernels.retrieval import basket_knn, co_occurrence, text, walks
+from cartfill.kernels.retrieval import basket_knn, co_occurrence, prior, text, walks
 
-SOURCES = (co_occurrence.retrieve, walks.retrieve, text.retrieve, basket_knn.retrieve)
+SOURCES = (
+    co_occurrence.retrieve,
+    walks.retrieve,
+    text.retrieve,
+    basket_knn.retrieve,
+    prior.retrieve,
+)
 retrieve = in_turn(SOURCES)

@@ -5,11 +5,13 @@ import numpy as np
 from cartfill.kernels.compiling import inner, inner_no_refcounts
 from cartfill.kernels.retrieval.eligible import EligibleArrays
 from cartfill.kernels.retrieval.habits import habit
-from cartfill.kernels.retrieval.scratch import Scratch, summed
+from cartfill.kernels.retrieval.scratch import WHOLE, Scratch, summed
 from cartfill.kernels.retrieval.shares import ANN_SHARE, BEST_SELLER_SHARE, HABIT_SHARE
 from cartfill.kernels.topk import top_k
 from cartfill.model.arrays import SALES_14_DAYS, Tables
 
+# The pre-ranking score is about this many times a share.
+_PRIOR_SCALE = 8
 _LONGEST_SCAN = 20_000
 _LEFT_OUT = np.array([-np.inf, 0], np.float32)
 
@@ -27,6 +29,7 @@ def _preranking_score(
 @inner
 def merge(
     tables: Tables,
+    prior_weight: float,
     scratch: Scratch,
     nominated: int,
     eligible: EligibleArrays,
@@ -53,7 +56,10 @@ def merge(
     for at in range(len(rows)):
         row = rows[at] = np.uint32(nominees[at] if at < nominated else favoured[at - nominated])
         item = np.uint32(proxies[row])
-        priority = factors[row] * _preranking_score(statistics, sums, item, slots[item])
+        priority = _preranking_score(statistics, sums, item, slots[item])
+        if prior_weight:
+            priority += prior_weight * (_PRIOR_SCALE * scratch.prior[slots[item], WHOLE] - priority)
+        priority *= factors[row]
         priorities[at] = priority if is_eligible[row] else -np.inf
     habit_priorities = np.empty(len(habitual), np.float32)
     for at, row in enumerate(habitual):

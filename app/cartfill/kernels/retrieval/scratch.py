@@ -20,6 +20,10 @@ summed = place_among(SUMS)
 """A named sum's column in `Scratch.sums`."""
 
 
+TIED, WHOLE = range(2)
+"""The columns of `Scratch.prior`."""
+
+
 class Scratch(NamedTuple):
     """Working arrays, all zero between requests. Only the pages in use take memory.
 
@@ -40,6 +44,7 @@ class Scratch(NamedTuple):
     word_spread: np.ndarray
     habits: np.ndarray
     category_shares: np.ndarray
+    prior: np.ndarray
 
     @classmethod
     def for_tables(cls, tables: Tables, sums: int, habits: int) -> "Scratch":
@@ -56,6 +61,7 @@ class Scratch(NamedTuple):
             np.zeros(len(tables.namesake_starts), np.float32),
             np.zeros((slots, habits), np.float32),
             np.zeros(tables.item_category.max(initial=0) + 2, np.float32),
+            np.zeros((slots, 2), np.float32),
         )
 
 
@@ -110,4 +116,5 @@ def clear(scratch: Scratch) -> None:
         scratch.slots[scratch.items[slot]] = 0
     scratch.sums[:used] = 0
     scratch.habits[:used] = 0
+    scratch.prior[:used] = 0
     scratch.last_slot[0] = 0

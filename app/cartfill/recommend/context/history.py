@@ -26,7 +26,7 @@ class HistoryLookup:
         self._shoppers = gather(Shoppers, model.arrays)
         baskets = [frozen(model.arrays[f"basket_{name}"]) for name in ("starts", "items", "days")]
         self.last_day, self._handle = (
-            float(baskets[2][-1]),
+            float(baskets[2][-1:].sum()),
             handle_of((*self._shoppers[:3], *baskets)),
         )
 

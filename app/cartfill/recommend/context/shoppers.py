@@ -1,6 +1,8 @@
 """Who is asking, and what the store has learnt of them since the model was made."""
 
 import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,6 +13,7 @@ from cartfill.kernels.history import History
 from cartfill.model.folder import Model
 from cartfill.recommend.context.history import NO_HISTORY, HistoryLookup
 from cartfill.recommend.inventory.catalog_index import CatalogIndex
+from cartfill.recommend.inventory.variants import Variants
 from cartfill.recommend.schemas import CartRequest
 from cartfill.settings import Settings
 from cartfill.store import activity
@@ -19,6 +22,18 @@ from cartfill.store.orders import select_orders
 
 _DAY = 86_400
 _MOST_NEW_ORDERS = 50_000
+
+
+class Shopper(NamedTuple):
+    history: History = NO_HISTORY
+    guest_note: str | None = None
+    """The code of a note on why a named shopper was taken for a guest."""
+    bought: Sequence[int] = ()
+    returned: Sequence[int] = ()
+    """These two are rows of their orders since the model, newest first."""
+
+
+GUEST = Shopper()
 
 
 class KnownShoppers:
@@ -34,25 +49,29 @@ class KnownShoppers:
         self._position = model.manifest.log_position
         self._new: dict[int, dict[tuple[str, str], tuple[float, list[LoggedLine]]]] = {}
 
-    def history(self, request: CartRequest, index: CatalogIndex) -> tuple[History, str | None]:
-        """The shopper's history, and the code of a note where they were taken for a guest."""
+    def shopper(self, request: CartRequest, index: CatalogIndex, variants: Variants) -> Shopper:
         customer_id = request.customer_id
         if request.customer_token and self._secret:
             customer_id = customer_of_token(request.customer_token, self._signing_keys)
             if customer_id is None:
-                return NO_HISTORY, "token_refused"
+                return Shopper(guest_note="token_refused")
         if not (customer_id or request.customer_token):
-            return NO_HISTORY, None
+            return GUEST
         if self.fault or not self._secret:
-            return NO_HISTORY, "shoppers_off"
+            return Shopper(guest_note="shoppers_off")
         key = customer_key(self._secret, customer_id)
         customer = self.lookup.customer_of(key)
         if key in self._erased or customer in self._erased:
-            return NO_HISTORY, None
-        since = [
-            (day, index.trained_items(lines)) for day, lines in self._new.get(customer, {}).values()
-        ]
-        return self.lookup.history(customer, time.time() / _DAY, since), None
+            return GUEST
+        since, bought, returned = [], [], []
+        for day, lines in self._new.get(customer, {}).values():
+            rows = index.rows_of_lines(it for it in lines if it.quantity > 0)
+            leads = set(variants.leads[rows].tolist() if variants else rows)
+            since.append((day, sorted(row for row in leads if row < index.trained)))
+            bought += rows
+            returned += index.rows_of_lines(it for it in lines if it.quantity < 0)
+        history = self.lookup.history(customer, time.time() / _DAY, since)
+        return Shopper(history, None, bought[::-1], returned)
 
     def follow(self, connection: sa.Connection, erased: set[int]) -> None:
         assert self._secret
@@ -78,7 +97,7 @@ class KnownShoppers:
         for order in select_orders(connection, is_unread, log.customer.is_not(None)):
             assert order.customer
             own, rules = dict(self._new.get(order.customer, {})), self._orders
-            own[order[:2]] = order.ordered_at / _DAY, [it for it in order.lines if it.quantity > 0]
+            own[order[:2]] = order.ordered_at / _DAY, order.lines
             if reason_of_status(order.state or "", rules.drop_statuses, rules.keep_statuses):
                 del own[order[:2]]
             self._new[order.customer] = own

@@ -11,6 +11,7 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.domain.promotions import Promotion, Reward
 from cartfill.errors import RequestError
+from cartfill.recommend.context.market import Place
 from cartfill.recommend.schemas import CartRequest, PromotionReply, RewardReply
 from cartfill.recommend.snapshot import Snapshot
 
@@ -39,6 +40,8 @@ class SpendTarget:
     """Set only while it is active."""
     counted: int = 0
     progress: PromotionReply | None = None
+    is_elsewhere: bool = False
+    """The promotion runs, but not in this market."""
     factor: Fraction = _WHOLE
     """The share of an added item's price that the shop counts."""
 
@@ -78,8 +81,10 @@ class SpendTarget:
         return paid - _saving(after) + _saving(before)
 
 
-def find_spend_target(request: CartRequest, lines: list[Line], snapshot: Snapshot) -> SpendTarget:
-    currency = snapshot.currency
+def find_spend_target(
+    request: CartRequest, lines: list[Line], snapshot: Snapshot, place: Place, median_price: int
+) -> SpendTarget:
+    currency = place.currency
     totals = [price * units if total is None else total for _, _, units, price, total in lines]
     target = SpendTarget(currency, sum(totals) if min(totals, default=0) >= 0 else None)
     if request.price_factor != 1:
@@ -93,16 +98,16 @@ def find_spend_target(request: CartRequest, lines: list[Line], snapshot: Snapsho
             minor_units(request.threshold, "threshold", currency) - _counted(target, lines), 0
         )
     elif request.promotion is not None:
-        _follow_promotion(target, request.promotion, lines, snapshot)
+        _follow_promotion(target, request.promotion, lines, snapshot, place)
     if request.max_overshoot is not None:
         target.max_overshoot = minor_units(request.max_overshoot, "max_overshoot", currency)
     elif target.gap:
-        target.max_overshoot = max(target.gap // 2, snapshot.median_price)
+        target.max_overshoot = max(target.gap // 2, median_price)
     return target
 
 
 def _follow_promotion(
-    target: SpendTarget, name: str, lines: list[Line], snapshot: Snapshot
+    target: SpendTarget, name: str, lines: list[Line], snapshot: Snapshot, place: Place
 ) -> None:
     promotion = snapshot.promotions.get(name)
     if promotion is None:
@@ -121,6 +126,9 @@ def _follow_promotion(
     if not promotion.is_active(now):
         return
     _require_prices("promotion", snapshot)
+    if not (promotion := snapshot.terms[name].get(None if place.is_home else place.market or "")):
+        target.is_elsewhere = True
+        return
     target.promotion = promotion
     target.counted = _counted(target, lines)
     earned, coming = promotion.rewards_at(target.counted, target.currency)

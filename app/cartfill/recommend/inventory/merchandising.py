@@ -1,6 +1,6 @@
 """What rules, promotions and the margin weight make of the catalog's rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ import numpy as np
 from cartfill.domain.promotions import Discount, Promotion
 from cartfill.domain.rules import Rule, Rules, Scope
 from cartfill.recommend.inventory.catalog_index import CatalogIndex
-from cartfill.recommend.inventory.eligible import NO_PRICE
 
 # Of a pinned category or tag, and of a boost that depends on the cart: the best sellers that fit.
 _MOST_PINNED, _MOST_NOMINATED = 3, 16
@@ -79,18 +78,28 @@ class RuleBook:
                 yield name
 
 
-def counted_prices(promotion: Promotion, index: CatalogIndex) -> np.ndarray:
-    """`Promotion.counts_as` for every row."""
+class CountedShares:
+    """`Promotion.counts_as` for many rows: the share of each one's price that counts."""
 
-    def covered(part: Promotion | Discount) -> np.ndarray:
-        included, excluded = part.scopes
-        return (index.marks(included) | (not included)) & ~index.marks(excluded)
+    def __init__(self, promotion: Promotion, index: CatalogIndex) -> None:
+        def covered(part: Promotion | Discount) -> np.ndarray:
+            included, excluded = part.scopes
+            return (index.marks(included) | (not included)) & ~index.marks(excluded)
 
-    counted = index.prices.copy()
-    for discount in reversed(promotion.discounts) if promotion.counts == "discounted" else ():
-        prices, places = np.unique(index.prices[rows := covered(discount)], return_inverse=True)
-        counted[rows] = np.array(list(map(discount.of, prices.tolist())), np.int64)[places]
-    return np.where(index.prices < 0, NO_PRICE, counted * covered(promotion))
+        discounts = promotion.discounts if promotion.counts == "discounted" else ()
+        self._shares: list[Callable[[int], int]] = [*(it.of for it in discounts), int, lambda _: 0]
+        self._places = np.full(len(index.prices), len(discounts), np.int16)
+        for place in reversed(range(len(discounts))):
+            self._places[covered(discounts[place])] = place
+        self._places[~covered(promotion)] = len(discounts) + 1
+
+    def of(self, prices: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        counted, places = prices.copy(), self._places[rows]
+        for place, share in enumerate(self._shares):
+            if share is not int and (is_theirs := (places == place) & (prices > 0)).any():
+                distinct, spread = np.unique(prices[is_theirs], return_inverse=True)
+                counted[is_theirs] = np.array(list(map(share, distinct.tolist())), np.int64)[spread]
+        return counted
 
 
 def relative_margins(index: CatalogIndex) -> np.ndarray | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cartfill.recommend.kinds import bundles, items, partial, top_ups
+from cartfill.recommend.kinds import bundles, items, partial, swaps, top_ups
 
 KINDS = {
     kind.name: kind
@@ -11,6 +11,7 @@ KINDS = {
         items.KIND,
         bundles.KIND,
         top_ups.KIND,
+        swaps.KIND,
         partial.KIND,
     )
 }

@@ -1,10 +1,14 @@
 """Bundles: a few items that close the gap together, with none to spare."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
 
 from cartfill.kernels.bundles import Parts, Terms, best_bundles
+from cartfill.recommend.context.sizing import Sizing
+from cartfill.recommend.query import Query
 from cartfill.recommend.reply.writer import Writer
 from cartfill.recommend.schemas import Bundle
 from cartfill.recommend.selection.candidates import Candidates
@@ -14,7 +18,7 @@ from cartfill.recommend.selection.suggestion import Kind, Suggestion
 # The likeliest whole is mostly a pair with one unwanted item, there for its price. With this bonus,
 # three wanted items win over that.
 _BONUS = 1.1
-_STEPS_FOR_A_PAIR = 1000
+_STEPS_FOR_A_PAIR, _SIZES_TRIED = 1000, 16
 
 
 def find(candidates: Candidates) -> list[Suggestion]:
@@ -31,12 +35,41 @@ def find(candidates: Candidates) -> list[Suggestion]:
         snapshot.limits.bundle_steps,
         _BONUS,
     )
-    if found := _search(candidates, candidates.rows, candidates.chances, terms):
+    rows, chances, caps = candidates.rows, candidates.chances, snapshot.catalog_index.unit_caps
+    if query.sizing:
+        fits = _in_one_size(query, query.sizing, rows)
+        rows, chances = rows[fits], chances[fits]
+    if found := _search(candidates, rows, chances, terms):
         return found
-    if pair := closing_pair(query, snapshot.diversity, snapshot.catalog_index.unit_caps, terms):
-        rows, _, chances, _ = query.score([], pair)
-        return _search(candidates, rows, chances, terms._replace(steps=_STEPS_FOR_A_PAIR))
+    for allowed in _pools(query):
+        if pair := closing_pair(query, snapshot.diversity, caps, terms, allowed):
+            rows, _, chances, _ = query.score([], pair)
+            return _search(candidates, rows, chances, terms._replace(steps=_STEPS_FOR_A_PAIR))
     return []
+
+
+def _in_one_size(query: Query, sizing: Sizing, rows: np.ndarray) -> np.ndarray:
+    """One size of each scale. With `choices` a bundle is added at one tap, so that size must be told."""
+    fits = query.sized(sizing.is_told if query.request.choices else sizing.is_likeliest, rows)
+    for row in query.cart_rows.tolist():
+        if query.variants.products.item(row) >= 0:
+            fits &= query.variants.products[rows] != query.variants.products.item(row)
+    return fits
+
+
+def _pools(query: Query) -> Iterator[Callable[[np.ndarray], np.ndarray] | None]:
+    """Which rows a pair may be made of, from the likeliest sizes to any."""
+    if not (sizing := query.sizing):
+        yield None
+        return
+    yield partial(_in_one_size, query, sizing)
+    if not query.request.choices:
+        for size in np.argsort(-sizing.belief)[:_SIZES_TRIED].tolist():
+            yield partial(
+                query.sized, np.isin(np.arange(len(sizing.is_told)), (size, len(sizing.belief)))
+            )
+        # Whenever some pair closes the gap there is a bundle, as was promised before sizes were known.
+        yield None
 
 
 def _search(
@@ -44,7 +77,11 @@ def _search(
 ) -> list[Suggestion]:
     index, diversity = candidates.snapshot.catalog_index, candidates.snapshot.diversity
     parts = Parts(
-        index.unit_caps, index.proxies, index.groups, diversity.categories, diversity.groups
+        index.unit_caps,
+        candidates.snapshot.variants.proxies,
+        index.groups,
+        diversity.categories,
+        diversity.groups,
     )
     pairs, weights = (
         candidates.query.scorer.prepared.pairs_handle,

@@ -3,6 +3,8 @@
 from collections import Counter
 from operator import attrgetter
 
+import numpy as np
+
 from cartfill.model.arrays import MOST_UNITS, SEVERAL_SHARE
 from cartfill.recommend.reply.writer import Writer
 from cartfill.recommend.schemas import SuggestedItem
@@ -19,10 +21,11 @@ def find(candidates: Candidates) -> list[Suggestion]:
     found = {}
     for line in query.lines:
         row, counted = line.row, target.unit_counts_as(line)
-        if not 0 <= row < index.trained or counted <= 0 or -gap % counted > target.max_overshoot:
+        lead = snapshot.variants.leads.item(row) if snapshot.variants and row >= 0 else row
+        if not 0 <= lead < index.trained or counted <= 0 or -gap % counted > target.max_overshoot:
             continue
-        quantity, several = -(-gap // counted), statistics.item(row, SEVERAL_SHARE)
-        if quantity < statistics.item(row, MOST_UNITS) and several >= _LEAST_SEVERAL_SHARE:
+        quantity, several = -(-gap // counted), statistics.item(lead, SEVERAL_SHARE)
+        if quantity < statistics.item(lead, MOST_UNITS) and several >= _LEAST_SEVERAL_SHARE:
             score = several / quantity
             # Orders do not show a quantity being raised, so it is set against a usual filler.
             chance = (
@@ -37,6 +40,8 @@ def find(candidates: Candidates) -> list[Suggestion]:
     if not found:
         return []
     in_cart, excluded = Counter[int](), set(query.excluded.tolist())
+    if (is_sold := query.prices.sold_here(rows := np.array(list(found)))) is not None:
+        excluded.update(rows[~is_sold].tolist())
     for line in query.lines:
         in_cart[line.row] += line.quantity
     allowed = [
@@ -55,6 +60,9 @@ def write(writer: Writer, top_up: Suggestion) -> SuggestedItem:
     ((row, quantity),), target, text = top_up.adds, writer.target, writer.text
     entry = writer.item(row, top_up.score)
     entry.update({"evidence": None, "because": None, "because_name": None})
+    if "choices" in entry:  # It is the cart's own variant, so there is nothing to choose.
+        entry["choices"] = [it for it in entry["choices"] if it["item_id"] == entry["item_id"]]
+        entry["needs_choice"] = False
     entry["price"] = text(top_up.line.price)
     entry["quantity"], entry["total"] = quantity, text(top_up.amount)
     entry["overshoot"] = text(top_up.amount - writer.gap)

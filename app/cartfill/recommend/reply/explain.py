@@ -7,6 +7,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from cartfill.domain.catalog import WITHDRAWALS
+from cartfill.domain.markets import ShopProfile
+from cartfill.domain.promotions import market_problems
 from cartfill.domain.spelling import find_unmatched
 from cartfill.recommend.answer import answer_query
 from cartfill.recommend.kinds import KINDS
@@ -19,6 +21,7 @@ _REASONS = {
     "bought_together": "It sells with {} more often than by chance.",
     "similar": "It is like {}.",
     "inferred": "It sells with the same things as {} does.",
+    "paired": "You have paired it with {} in your shop.",
     "popular": "It is a best seller.",
     None: "Nothing likelier fits.",
 }
@@ -60,9 +63,13 @@ def explain(snapshot: Snapshot, request: CartRequest, item_ids: Sequence[str] = 
     )
 
 
-def unmatched_in(snapshot: Snapshot) -> list[tuple[str, str]]:
+def unmatched_in(snapshot: Snapshot, profile: ShopProfile | None = None) -> list[tuple[str, str]]:
     vocabulary = snapshot.catalog_index.vocabulary()
-    return list(find_unmatched(snapshot.rules, snapshot.promotions, vocabulary))
+    unmatched = find_unmatched(snapshot.rules, snapshot.promotions, vocabulary)
+    return [
+        *unmatched,
+        *market_problems(snapshot.promotions, snapshot.settings.markets, profile or ShopProfile()),
+    ]
 
 
 def _in_order_shown(reply: Any) -> Iterator[tuple[str, SuggestedItem]]:
@@ -94,6 +101,8 @@ def _why_not(snapshot: Snapshot, query: Query, row: int) -> tuple[str, str]:
         return "in_cart", "It is already in the cart."
     if not (item := index.items[row]).available:
         return item.withdrawal or "unlisted", WITHDRAWALS[item.withdrawal or "unlisted"]
+    if (is_sold := query.prices.sold_here(np.array([row]))) is not None and not is_sold.item():
+        return "market", "It is not sold in this market."
     for name in snapshot.rule_book.blocking(index, row, query.rules):
         return "rule", f'The rule "{name}" blocks it.'
     if row in query.excluded:

@@ -20,6 +20,7 @@ from cartfill.model.arrays import (
     FOR_SHOPPERS,
     Calibration,
     CartEncoder,
+    Products,
     Shoppers,
     Tables,
     Trees,
@@ -43,6 +44,10 @@ class Scored(NamedTuple):
     chances: np.ndarray
     """The calibrated chance that the order will hold each row, times any boost."""
     features: np.ndarray
+    """A column for each row that was scored, before any was split into variants or left out."""
+
+    def only(self, marks: np.ndarray) -> "Scored":
+        return Scored(self.rows[marks], self.scores[marks], self.chances[marks], self.features)
 
 
 class Ranking(NamedTuple):
@@ -63,6 +68,7 @@ class PreparedModel:
             for prefix in ("", FOR_SHOPPERS)
         ]
         self.scratch = Scratch.for_tables(self.tables, len(SUMS), len(HABITS))
+        self.links = set(map(tuple, gather(Products, model.arrays).merchant_links.tolist()))
         self.pairs = PairTables.of(model)
         self.tables_handle, self.pairs_handle = handle_of(self.tables), handle_of(self.pairs)
         rankings = tuple((it.trees, it.calibration.chance_weights) for it in self._rankings)

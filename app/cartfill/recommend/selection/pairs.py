@@ -1,5 +1,7 @@
 """Finding a pair that closes a gap in the whole catalog, when the scored candidates hold none."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cartfill.kernels.bundles import Terms
@@ -12,6 +14,7 @@ def closing_pair(
     diversity: DiversityRules,
     unit_caps: np.ndarray,
     terms: Terms,
+    allowed: Callable[[np.ndarray], np.ndarray] | None,
 ) -> list[int]:
     """The rows of a pair that sells well, or none. One row stands for two units of it."""
     gap, limit = terms.gap, terms.gap + terms.max_overshoot
@@ -20,6 +23,7 @@ def closing_pair(
         return []
     rows = query.prices.within(1, gap - 1)
     rows = rows[~np.isin(rows, barred) & (unit_caps[rows] > 0)]
+    rows = rows[allowed(rows)] if allowed else rows
     prices = query.prices.counted(rows)
     dearer = np.arange(prices.searchsorted((gap + 1) // 2), len(rows))
     starts = prices.searchsorted(gap - prices[dearer])

@@ -19,11 +19,11 @@ class Picks:
     """The suggestions that are likely enough to show, across the reply's lists."""
 
     def __init__(self, candidates: Candidates) -> None:
-        self._candidates, snapshot = candidates, candidates.snapshot
+        self._candidates = candidates
         floor = candidates.request.min_chance
         usual = candidates.calibration.usual_chance.item()
         self._floor = _FLOOR_SHARE * usual if floor is None else floor
-        self._wide_miss = max(candidates.gap // 2, snapshot.median_price, 1)
+        self._wide_miss = max(candidates.gap // 2, candidates.query.prices.median, 1)
         self._entries: list[tuple[float, Any, int, float]] = []
         """Each one's priority, list, place there, and chance."""
 

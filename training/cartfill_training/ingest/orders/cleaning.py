@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from babel.numbers import is_currency
 from duckdb import DuckDBPyConnection
 
-from cartfill.errors import CartfillError
-from cartfill.settings import Settings
 from cartfill.settings.reading import OrderSettings
 from cartfill_training.ingest.orders.known import STORED
 from cartfill_training.ingest.orders.loading import Loaded
@@ -155,24 +152,3 @@ def drop_returns(database: DuckDBPyConnection) -> None:
             GROUP BY ALL
         ) taken WHERE lines.rowid = taken.id
     """)
-
-
-def settle_currency(database: DuckDBPyConnection, settings: Settings) -> str | None:
-    counts = database.execute("""
-        SELECT currency, count(*) FROM lines WHERE reason IS NULL AND currency IS NOT NULL
-        GROUP BY ALL ORDER BY 2 DESC, 1
-    """).fetchall()
-    found, wanted = [currency for currency, _ in counts], settings.currency
-    # A sign such as $ fits many codes, so it conflicts only with what the same log holds.
-    others = [code for code in found if code != wanted and (is_currency(code) or len(found) > 1)]
-    if wanted and settings.orders.other_currencies == "drop":
-        query = """UPDATE lines SET reason = 'other_currency' WHERE reason IS NULL AND (source, key) IN (
-            SELECT source, key FROM lines WHERE list_contains(?::VARCHAR[], currency))"""
-        database.execute(query, [others])
-    elif len(found) > 1 or (wanted and others):
-        listed = ", ".join(dict.fromkeys(code[:8] for code in [*found[:5], wanted] if code))
-        raise CartfillError(
-            f"the currencies are mixed ({listed}); set `currency` to the shop's and"
-            ' orders.other_currencies = "drop", or keep a store for each currency'
-        )
-    return wanted or next(filter(is_currency, found), None)

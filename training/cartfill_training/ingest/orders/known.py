@@ -28,10 +28,14 @@ class Known:
     prices: Mapping[str, Decimal | None] = field(default_factory=dict)
     log: OrderLog | None = None
     identities: Identities = field(default_factory=Identities)
+    currency: str | None = None
+    """The one to keep to, where the orders have several and the settings name none."""
+    only_currency: str | None = None
+    """Set to read just one market's orders."""
 
 
 def add_stored_orders(database: DuckDBPyConnection, known: Known, currency: Currency) -> None:
-    if (orders := known.orders) is None:
+    if not (orders := known.orders):
         return
     ((lines, dated),) = database.execute("SELECT count(*), count(seconds) FROM lines").fetchall()
     if lines and bool(dated) != orders.is_dated:

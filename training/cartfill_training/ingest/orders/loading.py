@@ -58,9 +58,15 @@ def load(
     fields = {field: cell(place, field != literal) for field, place in places.items()}
     fields |= {field: f"nullif(c{at}, '')" for field, at in places.items() if at in table.typed}
     fields |= _numbered_fields(layout, table.header) | _packed_fields(layout, fields)
-    if "option" in fields and "name" in fields:
-        option = f"nullif({fields['option']}, 'Regular')"
-        fields["name"] = f"{fields['name']} || coalesce(' - ' || {option}, '')"
+    # In a plain table with no ids, the names are the ids, and must stay as they are.
+    if {"option", "name"} <= fields.keys() and (layout.name != "plain" or "item_id" in fields):
+        name, option = (
+            fields["name"],
+            f"nullif(nullif({fields['option']}, 'Regular'), 'Default Title')",
+        )
+        fields["name"] = (
+            f"{name} || if(NOT suffix({name}, ' - ' || {option}), ' - ' || {option}, '')"
+        )
     if "time" in fields and places.get("ordered_at", places["time"]) != places["time"]:
         day, clock = fields["ordered_at"], f"regexp_extract({fields['time']}, '^\\d\\d?:\\d\\d.*')"
         is_bare_date = rf"{day} SIMILAR TO '[^:]*\d[-/. ][^:]*[-/. ]\d+'"

@@ -17,7 +17,7 @@ from cartfill_training.ingest.tables.records import Numbered, table_of_rows
 from cartfill_training.ingest.tables.table import Reading, Table
 
 _HEADER = """cartfill_log key order_id ordered_at updated_at status currency item_id quantity unit_price
-    variant_id name rate""".split()
+    variant_id name cartfill_rate""".split()
 _TYPED = frozenset(map(_HEADER.index, ("ordered_at", "updated_at", "quantity", "unit_price")))
 _DEAREST = Decimal(LARGEST_AMOUNT - 1)
 _PLATFORMS = sorted({layout.platform for layout in ORDER_LAYOUTS if layout.platform})

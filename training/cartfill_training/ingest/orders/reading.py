@@ -17,10 +17,10 @@ from cartfill.settings import Settings
 from cartfill.settings.reading import OrderSettings
 from cartfill.store.customers import Identities
 from cartfill_training.database import scratch_database
-from cartfill_training.ingest.orders import cleaning, data_checks
+from cartfill_training.ingest.orders import cleaning, currencies, data_checks
 from cartfill_training.ingest.orders.arrays import derive_items, read_history
 from cartfill_training.ingest.orders.known import Known, add_stored_orders
-from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS
+from cartfill_training.ingest.orders.layouts import ORDER_LAYOUTS, ORDER_LOG
 from cartfill_training.ingest.orders.loading import RAW_TABLE, Loaded, load
 from cartfill_training.ingest.orders.order_log import join_log, open_log
 from cartfill_training.ingest.orders.parsing import parse_lines
@@ -30,6 +30,7 @@ from cartfill_training.ingest.tables.layout import likeness
 from cartfill_training.ingest.tables.sources import NoFilesError, Source, open_tables
 from cartfill_training.ingest.tables.table import Reading, Table
 from cartfill_training.interactions import Interactions
+from cartfill_training.products.names import with_variants
 from cartfill_training.progress import log, stage
 
 _AS_LOGGED = OrderSettings(prices="unit")
@@ -64,7 +65,9 @@ def read_orders(
     position = known.log.position() if known.log else 0
     with stage("Reading the orders"), _cleaned(sources, settings, known) as cleaned:
         history = read_history(cleaned.database).identified(known.identities)
-        items = list(derive_items(cleaned.database, history, settings.catalog.retire_below))
+        items = with_variants(
+            list(derive_items(cleaned.database, history, settings.catalog.retire_below))
+        )
         dropped = count_dropped(cleaned.database)
         charges = cleaned.database.execute(
             "SELECT item FROM items WHERE verdict = 'not_a_product'"
@@ -84,6 +87,11 @@ def read_orders(
         known.identities,
         [it for (it,) in charges],
     )
+
+
+def no_orders(currency: Currency, known: Known) -> Orders:
+    position = known.log.position() if known.log else 0
+    return Orders(Interactions.none(), [], currency, {}, {}, position, known.identities, [])
 
 
 def inspect_orders(sources: Sequence[Source], settings: Settings) -> dict[str, Any]:
@@ -106,7 +114,9 @@ def _cleaned(sources: Sequence[Source], settings: Settings, known: Known) -> Ite
         if logged := known.log and open_log(known.log, reading):
             loaded.append(load(reading, len(files), logged, _AS_LOGGED, None))
         if not loaded:
-            raise NoFilesError("there are no orders: name an export, or run `cartfill connect`")
+            raise NoFilesError(
+                "there are no orders: name an export or a --catalog, or run `cartfill connect`"
+            )
         database.execute("SET preserve_insertion_order = false")
         conventions = read_values(database, loaded, options, known.conventions)
         warnings = parse_lines(database, loaded, options, known.item_of_variant)
@@ -120,10 +130,11 @@ def _cleaned(sources: Sequence[Source], settings: Settings, known: Known) -> Ite
         cleaning.drop_superseded(database, files)
         cleaning.drop_non_products(database, options)
         cleaning.drop_returns(database)
-        currency = Currency.of(cleaning.settle_currency(database, settings))
+        currency = Currency.of(currencies.settle(database, settings, known))
         data_checks.refuse_order_totals(database, files, options)
         warnings += data_checks.check_prices(database, files, options)
         warnings += data_checks.note_gaps(database, loaded)
+        warnings += currencies.convert(database, currency.code, settings)
         for warning in warnings:
             log.warning("%s", warning)
         _create_sales(database, loaded)
@@ -144,7 +155,8 @@ def _create_sales(database: DuckDBPyConnection, loaded: list[Loaded]) -> None:
     has_totals = f"source IN {(-1, -2, *(source.number for source in loaded if source.has_totals))}"
     database.execute(f"""
         CREATE VIEW sales AS SELECT source, row, key, shopper, item, seconds, quantity,
-            CASE WHEN {has_totals} THEN try_cast(price / ordered AS DECIMAL(18, 6)) ELSE price END AS unit_price,
+            CASE WHEN is_converted THEN NULL WHEN {has_totals} THEN try_cast(price / ordered AS DECIMAL(18, 6))
+                ELSE price END AS unit_price,
             CASE WHEN NOT {has_totals} THEN (price::DECIMAL(38, 6) * quantity)::DECIMAL(38, 6)
                 WHEN quantity = ordered THEN price ELSE (price / ordered * quantity)::DECIMAL(38, 6) END AS amount
         FROM lines WHERE reason IS NULL
@@ -154,4 +166,5 @@ def _create_sales(database: DuckDBPyConnection, loaded: list[Loaded]) -> None:
             f"{count:,} {reason}" for reason, count in count_dropped(database).items()
         )
         names = ", ".join(source.table.name for source in loaded[:3])
-        raise CartfillError(f"{names} holds no sales: {dropped or 'it is empty below the header'}")
+        fault = NoFilesError if all(it.layout is ORDER_LOG for it in loaded) else CartfillError
+        raise fault(f"{names} holds no sales: {dropped or 'it is empty below the header'}")

@@ -1,4 +1,4 @@
-"""One JSON column for every further field of an item, and a mark on charges."""
+"""One JSON column for every further field of an item, and more of what orders tell."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,4 +9,5 @@ down_revision = "catalog_2"
 
 def upgrade() -> None:
     op.add_column("items", sa.Column("details", sa.JSON))
+    op.add_column("items", sa.Column("sold_variant", sa.JSON))
     op.add_column("items", sa.Column("is_charge", sa.Boolean))

@@ -1,0 +1,191 @@
+"""The chance of each item being the next in an order, as a mixture of simple guesses.
+
+Each guess starts with a weight that is worth a few orders. Expectation maximisation then moves the
+weights, judging each order by guesses that were counted without it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from cartfill.model.arrays import Calibration
+from cartfill_training.graph.matrices import row_of_each_entry, strongest, with_values
+from cartfill_training.interactions import Interactions
+from cartfill_training.prior.catalog import BANDS, Structure, shares_of
+
+# The prior serves alone up to the first number of orders, and has no say past the second.
+_ALONE, _GONE = 1000, 10_000
+# For any cart: cheapness, all alike, sales, sales of like names, and the sales that the shop states.
+_BASE_WEIGHTS = np.array([0.4, 0.03, 0.45, 0.12, 1.0])
+# For one of its items: nothing more, like names in other categories and in its own, the pairs
+# sold, the merchant's links, and neighbouring ids.
+_TIE_WEIGHTS = np.array([0.6, 0.2, 0.02, 0.15, 0.4, 0.03])
+_WORTH_IN_ORDERS = 10
+# Until orders say otherwise, two items of one category replace each other.
+_SAME_CATEGORY_LIFT = 0.15
+# In sold lines: how much evidence it takes to move halfway from the prior.
+_LIFT_DOUBT, _PAIR_DOUBT = 2, 3
+_FOLDS, _STEPS, _TIES, _LEADERS, _LARGEST_ORDER = 10, 40, 96, 512, 60
+# Stated chances are this share of the mixture's, since it was fitted to the orders that it knows.
+_CAUTION = 0.8
+
+
+class Guesses(NamedTuple):
+    bases: np.ndarray
+    """A row for each of `_BASE_WEIGHTS`."""
+    pairs: sp.csr_array
+    """How often each two items were sold together. A line adds up to 1, less in a large order."""
+
+
+def prior_weight(orders: int) -> float:
+    return float(np.clip(np.log(_GONE / max(orders, 1)) / np.log(_GONE / _ALONE), 0, 1))
+
+
+def prior_tables(history: Interactions, structure: Structure) -> dict[str, np.ndarray]:
+    whole, folds = _guesses(history, structure), []
+    for fold in range(min(_FOLDS, len(history))):
+        is_held = np.arange(len(history)) % _FOLDS == fold
+        held = _pairs(history.select(np.flatnonzero(is_held))).tocoo()
+        folds.append((_guesses(history.select(np.flatnonzero(~is_held)), structure), held))
+    counts = np.concatenate([[], *(held.data for _, held in folds)])
+
+    is_usable = whole.bases.any(axis=1)
+    likelihoods = [guesses.bases[:, held.col] for guesses, held in folds]
+    base_weights = _fitted(_BASE_WEIGHTS * is_usable, likelihoods, counts)
+
+    likelihoods = []
+    for guesses, held in (fold for fold in folds if fold[1].nnz):
+        base = shares_of(base_weights @ guesses.bases)
+        kinds, lifts, norms = _lifts(guesses.pairs, base, structure)
+        lift = lifts[kinds[held.row], kinds[held.col]].prod(axis=1)
+        untied = base[held.col] * lift / norms[held.row]
+        tied = (
+            it[held.row, held.col] + (1 - it.sum(axis=1))[held.row] * untied
+            for it in _ties(guesses, base, structure)
+        )
+        likelihoods.append(np.array([untied, *tied]))
+    base = shares_of(base_weights @ whole.bases)
+    ties = _ties(whole, base, structure)
+    weights = _fitted(_TIE_WEIGHTS * [True, *(it.nnz > 0 for it in ties)], likelihoods, counts)
+    kinds, lifts, norms = _lifts(whole.pairs, base, structure)
+    tied = strongest(
+        sp.csr_array(sum(weight * it for weight, it in zip(weights[1:], ties, strict=True))), _TIES
+    )
+    return {
+        "prior_starts": tied.indptr.astype(np.int64),
+        "prior_items": tied.indices.astype(np.int32),
+        "prior_shares": tied.data.astype(np.float32),
+        "prior_base": base.astype(np.float32),
+        "prior_rest": ((1 - tied.sum(axis=1)) / norms).astype(np.float32),
+        "prior_kinds": kinds.astype(np.int32),
+        "prior_lifts": lifts.astype(np.float32),
+        "prior_leaders": np.argsort(-base, kind="stable")[:_LEADERS].astype(np.int32),
+    }
+
+
+def further_items(history: Interactions) -> float:
+    """On average, half of an order is still to come. A few orders of two steady that."""
+    sizes = history.sizes[history.sizes > 1]
+    further = np.maximum(sizes / 2, sizes - 5)
+    return _CAUTION * float(np.exp(np.log(further).sum() / (len(sizes) + 3)))
+
+
+def untrained_calibration(base: np.ndarray, further: float) -> Calibration:
+    """The baseline's odds stand as they are. A usual best filler is about the tenth likeliest item."""
+    usual = further * np.sort(base)[-10:].mean() / 2
+    return Calibration(usual_chance=np.array([usual / (1 + usual)], np.float32))
+
+
+def _pairs(history: Interactions) -> sp.csr_array:
+    ranks = np.arange(len(history.items)) - np.repeat(history.starts[:-1], history.sizes)
+    sizes = np.minimum(history.sizes, _LARGEST_ORDER)
+    baskets = history.matrix((ranks < _LARGEST_ORDER).astype(np.float32)).copy()
+    baskets.eliminate_zeros()
+    weights = 1 / np.maximum(sizes - 1, 1) / np.sqrt(np.maximum(sizes / 2, 1))
+    pairs = sp.csr_array(baskets.T @ sp.diags_array(weights, shape=(len(history),) * 2) @ baskets)
+    pairs.data *= pairs.indices != row_of_each_entry(pairs)
+    pairs.eliminate_zeros()
+    return pairs
+
+
+def _guesses(history: Interactions, structure: Structure) -> Guesses:
+    size, pairs = len(history.item_ids), _pairs(history)
+    # What is only ever bought alone is less often added to a cart.
+    sales = shares_of(
+        pairs.sum(axis=0)
+        + 0.2 * np.bincount(history.items, 1 / np.repeat(history.sizes, history.sizes), size)
+    )
+    of_namesakes = shares_of(sales @ structure.likeness)
+    bases = (
+        structure.cheapness,
+        np.full(size, 1 / size),
+        sales,
+        of_namesakes,
+        structure.stated_sales,
+    )
+    return Guesses(np.array(bases), pairs)
+
+
+def _ties(guesses: Guesses, base: np.ndarray, structure: Structure) -> list[sp.csr_array]:
+    """One for each of `_TIE_WEIGHTS` after the first. What a row lacks of 1 goes to the base."""
+    alike, categories, pairs = structure.likeness, structure.categories, guesses.pairs
+    if guesses.bases[2].any():  # Among like names, those that sell come first.
+        leaning = with_values(alike, alike.data * np.sqrt(base[alike.indices]))
+        scale = alike.sum(axis=1) / leaning.sum(axis=1).clip(1e-30)
+        alike = with_values(alike, leaning.data * scale[row_of_each_entry(alike)])
+    own = categories[row_of_each_entry(alike)]
+    is_within = (own == categories[alike.indices]) & (own > 0)
+    sold = pairs.data / (pairs.sum(axis=1) + _PAIR_DOUBT)[row_of_each_entry(pairs)]
+    return [
+        with_values(alike, alike.data * ~is_within),
+        with_values(alike, alike.data * is_within),
+        with_values(pairs, sold),
+        structure.links,
+        structure.neighbours,
+    ]
+
+
+def _lifts(
+    pairs: sp.csr_array, base: np.ndarray, structure: Structure
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which categories, and which price bands, go together. Also what each item's row then adds up to."""
+    categories, count = structure.categories, structure.categories.max() + 1
+    kinds, lifts = (
+        np.column_stack([categories, count + structure.bands]),
+        np.ones((count + BANDS,) * 2),
+    )
+    sources, targets = row_of_each_entry(pairs), pairs.indices
+    for column, places in enumerate((slice(0, count), slice(count, None))):
+        own = kinds[:, column] - places.start
+        size = len(lifts[places])
+        seen = np.bincount(own[sources] * size + own[targets], pairs.data, size**2).reshape(
+            size, size
+        )
+        # By chance, given the lifts so far. An item is never its own companion.
+        shares = sp.csr_array((base, (categories, own)), shape=(count, size)).toarray()
+        chances = lifts[:count, :count][categories] @ shares
+        chances[np.arange(len(own)), own] -= base * lifts[categories, categories]
+        chances *= (pairs.sum(axis=1) / chances.sum(axis=1).clip(1e-9))[:, None]
+        expected, usual = np.zeros((size, size)), np.ones((size, size))
+        np.add.at(expected, own, chances.clip(0))
+        if not column:
+            same = np.arange(1, size)
+            usual[same, same] = (seen[same, same].sum() + _LIFT_DOUBT * _SAME_CATEGORY_LIFT) / (
+                expected[same, same].sum() + _LIFT_DOUBT
+            )
+        lifts[places, places] = (seen + _LIFT_DOUBT * usual) / (expected + _LIFT_DOUBT)
+    shares = sp.csr_array((base, (categories, structure.bands)), shape=(count, BANDS)).toarray()
+    norms = (lifts[:count, :count] @ shares @ lifts[count:, count:].T)[categories, structure.bands]
+    own_share = base * lifts[kinds, kinds].prod(axis=1)
+    return kinds, lifts, np.maximum(norms - own_share, 0.1 * norms)
+
+
+def _fitted(start: np.ndarray, likelihoods: list[np.ndarray], counts: np.ndarray) -> np.ndarray:
+    """`likelihoods` has a row for each guess, and a column for each pair that was held out."""
+    weights = start = shares_of(start)
+    table = np.hstack([np.empty((len(start), 0)), *likelihoods]).clip(0)
+    for _ in range(_STEPS):
+        credit = weights * (table @ (counts / (weights @ table + 1e-30)))
+        weights = shares_of(credit + _WORTH_IN_ORDERS * start)
+    return weights

@@ -1,0 +1,1 @@
+"""Products and their variants: finding them, pooling their sales, and learning sizes."""
