@@ -19,7 +19,7 @@ lint: .venv/.dev widget/node_modules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent --prefix widget lint
-	phpcs -q --standard=PSR12 --exclude=PSR1.Files.SideEffects integrations/wordpress
+	phpcs -q --standard=PSR12 --exclude=PSR1.Files.SideEffects app/cartfill/web/integrations/wordpress
 
 docs: install
 	$(BIN)/python tools/settings_page.py
@@ -44,7 +44,7 @@ shopify-schema:
 
 plugin:
 	mkdir -p dist
-	cd integrations/wordpress && $(PYTHON) -m zipfile --create ../../dist/cartfill-wordpress.zip cartfill
+	cd app/cartfill/web/integrations/wordpress && $(PYTHON) -m zipfile --create $(CURDIR)/dist/cartfill-wordpress.zip cartfill
 
 install: .venv/.installed
 

@@ -5,19 +5,23 @@
 import { plain } from "./adapters/plain.js";
 import { shopify } from "./adapters/shopify.js";
 import { woocommerce } from "./adapters/woocommerce.js";
-import { groupsOf, hasNote, requestFor, standingOf } from "./claims.js";
-import { json, script } from "./page.js";
+import { hasNote, progressOf, requestFor, withProduct } from "./claims.js";
+import { groupsOf } from "./entries.js";
+import { PATIENCE, json, look, pause, script } from "./page.js";
 import { wordsFor } from "./text.js";
 import { View } from "./view.js";
 
 const ADAPTERS = { plain, shopify, woocommerce };
-const DOUBLE_CLICK = 500, LONGEST_WAIT = 86_400;
+const DOUBLE_CLICK = 500, PRODUCT_CHECK = 300;
+// In seconds: a price, the stock or a promotion may change under a page that stays open.
+const LONGEST_AGE = 45;
 const otherTabs = new BroadcastChannel("cartfill");
 let clickedAt = -Infinity;
 
 export class CartFill extends HTMLElement {
-  static observedAttributes = ["api", "promotion", "threshold", "locale", "currency", "text", "top-n", "customer-token", "measure"];
-  #cart; #adapter; #view; #connection; #isAdding; #isOutOfSight; #shown; #timer; #tracker;
+  static observedAttributes = ["api", "promotion", "threshold", "locale", "currency", "country", "rate", "product", "hidden", "text", "top-n", "customer-token", "measure"];
+  #cart; #adapter; #view; #connection; #isAdding; #isOutOfSight; #timer; #tracker; #state; #faultState;
+  #isShown = false;
   #latest = 0;
 
   get cart() { return this.#cart; }
@@ -29,25 +33,41 @@ export class CartFill extends HTMLElement {
       this.#cart = this.cart;
       delete this.cart;
     }
-    this.hidden = true;
-    this.#view ??= new View(this, (entry, click) => this.#add(entry, click));
+    const box = this.closest(".cartfill.cartfill-page");
+    if (look.position === "below" && box && !box.dataset.isMoved) {
+      box.dataset.isMoved = true;
+      return box.parentElement.append(box);  // That connects it again.
+    }
+    this.#view ??= new View(this, (entry, way, click) => this.#add(entry, way, click));
     this.#adapter = (ADAPTERS[this.getAttribute("platform")] || plain)(this);
+    this.#show(false);
     const { signal } = (this.#connection = new AbortController());
     const recheck = () => document.hidden || this.#update();
     otherTabs.addEventListener("message", recheck, { signal });
     for (const name of ["focus", "pageshow", "visibilitychange"]) addEventListener(name, recheck, { signal });
     this.#adapter.watch(signal, (change) => this.#follow(change));
     if (this.hasAttribute("lazy")) this.#waitForSight(signal);
+    if (this.getAttribute("placement") === "product") this.#followProduct(signal);
     this.emit("ready");
     this.#follow();
   }
 
   disconnectedCallback() {
-    this.#connection.abort();
+    this.#connection?.abort();
+    clearTimeout(this.#timer);
     this.#adapter = null;
   }
 
-  attributeChangedCallback() { this.refresh(); }
+  attributeChangedCallback(name, old, value) {
+    // A theme that morphs its cart copies the server's `hidden` back onto the tag.
+    if (name === "hidden") this.#show(this.#isShown);
+    else if (old !== value) this.refresh();
+  }
+
+  #show(isShown) {
+    this.#isShown = isShown;
+    if (this.#adapter && this.hidden === isShown) this.hidden = !isShown;
+  }
 
   emit(name, detail) {
     return this.dispatchEvent(new CustomEvent(`cartfill:${name}`, { detail, bubbles: true, composed: true, cancelable: true }));
@@ -68,7 +88,7 @@ export class CartFill extends HTMLElement {
 
   #withdraw() {
     this.#latest++;
-    this.#shown = null;
+    this.#state = null;
     this.#view?.withdraw();
   }
 
@@ -83,67 +103,82 @@ export class CartFill extends HTMLElement {
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  // Reads the cart, and asks again unless what is shown still holds.
+  // Themes change the chosen variant in many ways, and few of them send an event.
+  #followProduct(signal) {
+    const chosen = () => JSON.stringify(this.#adapter?.product());
+    let last = chosen();
+    const timer = setInterval(() => last === (last = chosen()) || this.refresh(), PRODUCT_CHECK);
+    signal.addEventListener("abort", () => clearInterval(timer));
+  }
+
+  // Reads the cart, and asks again. While the cart is the same, what is shown stays until the reply.
   async #update() {
     const turn = ++this.#latest, isLatest = () => turn === this.#latest && this.#adapter;
     await null;  // Several changes at once make one request.
     if (!isLatest() || this.#isAdding || this.#isOutOfSight) return;
+    let age = LONGEST_AGE;
     try {
-      const adapter = this.#adapter, cart = await adapter.read(), state = JSON.stringify(cart);
-      if (!cart || !isLatest() || (state === this.#shown?.state && Date.now() < this.#shown.until)) return;
-      this.#shown = null;
-      this.#view.withdraw();
-      const { request, shown } = requestFor(cart, (name) => this.getAttribute(name), adapter.quote);
-      const askedAt = Date.now(), words = wordsFor(this), tracker = await this.#measuring();
+      const adapter = this.#adapter, read = await adapter.read(), state = JSON.stringify(read);
+      if (!read || !isLatest()) return;
+      if (state !== this.#state) this.#view.withdraw();
+      const { cart, quote } = this.getAttribute("placement") === "product" ? await withProduct(read, adapter) || {} : { cart: read, quote: adapter.quote };
+      if (!cart) return isLatest() && this.#show(false);
+      const { request, shown } = requestFor(cart, (name) => this.getAttribute(name), adapter);
+      const words = wordsFor(this), tracker = await this.#measuring();
       request.visitor_id = tracker?.visitor(cart);
       const [reply, wordsIn] = await Promise.all([json(`${this.api}/v1/recommendations`, request), words]);
       if (!isLatest()) return;
-      const currency = cart.currency || this.getAttribute("currency")?.toUpperCase();
-      if (currency && reply.currency && currency !== reply.currency) throw new Error(`the cart is in ${currency}`);
-      const standing = standingOf(reply, cart);
-      const groups = await groupsOf(reply, standing, shown, adapter.quote).catch((error) => {
+      const progress = progressOf(reply, cart);
+      const groups = await groupsOf(reply, progress, shown, quote).catch((error) => {
         this.emit("error", { error });
         return [];
       });
       if (!isLatest()) return;
-      this.#view.show(standing, groups, wordsIn(reply.currency || currency));
-      tracker?.watch(request.visitor_id, reply.reply_id, this.#view.rows);
-      this.hidden = hasNote(reply, "holdout") || reply.promotion?.active === false || !(standing.earned || standing.next || groups.length);
-      this.#shown = { state, until: askedAt + 1000 * Math.min(reply.promotion?.ends_in ?? Infinity, LONGEST_WAIT) };
-      clearTimeout(this.#timer);
-      this.#timer = setTimeout(() => this.refresh(), Math.max(this.#shown.until - Date.now(), 250));
+      const isOver = reply.promotion?.active === false && !hasNote(reply, "no_promise");
+      this.#show(!hasNote(reply, "holdout") && !isOver && Boolean(progress.earned || progress.next || groups.length));
+      // A failure is told of only beside the cart that it left.
+      const hasFailed = (this.#faultState &&= this.#faultState === true || this.#faultState === state ? state : null);
+      if (this.#view.show(progress, groups, wordsIn(reply.currency || cart.currency), Boolean(hasFailed))) {
+        tracker?.watch(request.visitor_id, reply.reply_id, this.#view.rows);
+      }
+      this.#state = state;
+      age = Math.min(reply.promotion?.ends_in ?? age, age);
     } catch (error) {
       if (!isLatest()) return;
       this.#withdraw();
-      this.hidden = true;
+      this.#show(false);
       this.emit("error", { error });
     }
+    clearTimeout(this.#timer);
+    const isEnding = age < LONGEST_AGE;
+    this.#timer = setTimeout(() => (isEnding ? this.refresh() : document.hidden || this.#update()), Math.max(1000 * age, 250));
   }
 
   // Its code is loaded only by a shop that measures.
   #measuring() {
-    return this.hasAttribute("measure") &&
-      (this.#tracker ??= import(`${this.api}/v1/widget/measure.js`).then(({ track }) => track(this), () => null)) || null;
+    return (this.hasAttribute("measure") || look.measure) &&
+      (this.#tracker ??= import(`${this.api}/v1/widget/measure.js`).then(({ track }) => track(this, look.measure), () => null)) || null;
   }
 
-  async #add(entry, click) {
+  async #add(entry, way, click) {
     // The second click of a double click may land on whatever was drawn there since the first.
     const isRepeat = click.detail > 1 || (click.detail && click.timeStamp - clickedAt < DOUBLE_CLICK);
     if (isRepeat || this.#isAdding) return;
     clickedAt = click.timeStamp;
-    const adapter = this.#adapter, { items } = entry;
+    const adapter = this.#adapter, { items, remove } = way;
     this.#isAdding = true;
-    this.#view.showFault(false);
+    this.#faultState = null;
     this.#withdraw();
     try {
-      await adapter.add(items);
+      const giveUp = pause(2 * PATIENCE).then(() => "late");
+      if (await Promise.race([adapter.add({ items, remove, list: entry.list }), giveUp])) throw new Error("the shop did not answer");
       entry.report?.("added");
       // A theme draws its own cart, so it is reloaded unless the page or the adapter takes that on.
-      const isLeftToUs = adapter.redraw && this.emit("added", { items });
+      const isLeftToUs = adapter.redraw && this.emit("added", { items, remove });
       const isRedrawn = isLeftToUs && this.hasAttribute("redraw") && (await adapter.redraw().catch(() => false));
       if (isLeftToUs && !isRedrawn) return location.reload();
     } catch (error) {
-      this.#view.showFault(true);
+      this.#faultState = true;
       this.emit("error", { error });
     }
     this.#isAdding = false;

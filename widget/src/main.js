@@ -7,7 +7,7 @@ const placed = new WeakSet();
 // A script tag with data- attributes puts the widget in its own place.
 function placeAt(tag) {
   const settings = [...tag.attributes].filter(({ name }) => name.startsWith("data-"));
-  const isWidget = settings.some(({ name }) => /^data-(promotion|threshold|platform)$/.test(name));
+  const isWidget = settings.some(({ name }) => /^data-(promotion|threshold|platform|product)$/.test(name));
   if (!isWidget || placed.has(tag) || tag.nextElementSibling?.localName === "cart-fill") return;
   placed.add(tag);
   tag.after(make("cart-fill", Object.fromEntries(settings.map(({ name, value }) => [name.slice(5), value]))));

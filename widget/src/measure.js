@@ -5,9 +5,9 @@ const CONSENT_EVENTS = ["cartfill:consent", "wp_listen_for_consent_change", "vis
 const stored = () => document.cookie.match(`(?:^|; )${COOKIE}=(\\w+)`)?.[1];
 const store = (id, seconds) => { document.cookie = `${COOKIE}=${id}; path=/; max-age=${seconds}; samesite=lax`; };
 
-export function track(widget) {
+export function track(widget, usualMode) {
   // The page's own word, else the WP Consent API's, else Shopify's.
-  const mayMeasure = () => widget.getAttribute("measure") !== "consent" ||
+  const mayMeasure = () => (widget.getAttribute("measure") ?? usualMode) !== "consent" ||
     (window.cartfillConsent ?? window.wp_has_consent?.("statistics") ?? window.Shopify?.customerPrivacy?.analyticsProcessingAllowed());
   for (const name of CONSENT_EVENTS) document.addEventListener(name, () => setTimeout(() => widget.refresh()));
   window.Shopify?.loadFeatures?.([{ name: "consent-tracking-api", version: "0.1" }], () => widget.refresh());

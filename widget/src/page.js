@@ -1,6 +1,9 @@
 // Small helpers. Everything from the API or the shop enters the page as text, never as markup.
 export const script = document.currentScript;
 
+// What the server put before this script: the owner's choices, and the store's currency.
+export const look = window.cartfillLook ?? {};
+
 export function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -12,6 +15,8 @@ export const parsed = (html) => new DOMParser().parseFromString(html, "text/html
 export const safeUrl = (url) => (/^(https?:\/\/|\/)/i.test(url || "") ? url : null);
 export const decimal = (minor, digits) => (minor / 10 ** digits).toFixed(digits);
 export const sum = (values) => values.reduce((total, value) => total + Number(value), 0);
+export const digitsOf = (amount) => String(amount).split(".")[1]?.length ?? 0;
+export const pause = (milliseconds) => new Promise((resolve) => { setTimeout(resolve, milliseconds); });
 export const PATIENCE = 8000;
 
 export async function call(url, body, headers) {

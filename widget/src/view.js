@@ -1,16 +1,18 @@
 // Drawing the panel.
-import { make, safeUrl } from "./page.js";
+import { look, make } from "./page.js";
+import { rowOf } from "./row.js";
 import STYLE from "./style.css";
 
-const nameOf = (item) => item.name || item.item_id;
+const PHONE = 600, SHARE_OF_SCREEN = 1 / 3;
 
 export class View {
   #status = make("p", { class: "status", role: "status", tabindex: -1 });
   #bar = make("div", { class: "bar", role: "progressbar" }, make("div"));
   #fault = make("p", { class: "fault", role: "alert" });
   #lists = make("div", { class: "lists" });
-  #section = make("section", { part: "panel" }, this.#status, this.#bar, this.#fault, this.#lists);
-  #root; #onAdd; #words;
+  #more = make("button", { class: "more", type: "button", hidden: "" });
+  #section = make("section", { part: "panel" }, this.#status, this.#bar, this.#fault, this.#lists, this.#more);
+  #root; #onAdd; #drawn; #isUnfolded;
   rows = new Map();  // Each row's entry.
 
   constructor(host, onAdd) {
@@ -20,6 +22,14 @@ export class View {
     this.#root.adoptedStyleSheets = [sheet];
     this.#root.append(this.#section);
     this.#onAdd = onAdd;
+    if (look.accent) this.#section.style.setProperty("--accent", `var(--cartfill-accent, ${look.accent})`);
+    if (look.on_accent) this.#section.style.setProperty("--on-accent", look.on_accent);
+    this.#more.onclick = () => {
+      const next = this.#lists.querySelector("li[hidden] .action");
+      this.#isUnfolded = true;
+      this.#fold();
+      next.focus();
+    };
   }
 
   // Takes back every claim, but keeps its room, so that the page does not jump.
@@ -29,65 +39,62 @@ export class View {
     this.#section.ariaBusy = true;
     this.#status.replaceChildren();
     this.#lists.replaceChildren();
-    this.#bar.hidden = true;
+    this.#fault.replaceChildren();
+    this.#bar.hidden = this.#more.hidden = true;
+    this.#drawn = null;
   }
 
-  showFault(hasFailed) {
-    this.#fault.textContent = hasFailed ? this.#words.say("failed") : "";
-  }
-
-  show({ earned, next, gap, percent }, groups, words) {
-    const { say, money, reward } = (this.#words = words);
-    this.rows = new Map();
+  // Returns whether anything changed. The same content is left alone, with its focus and its chosen sizes.
+  show(progress, groups, words, hasFailed) {
+    const content = JSON.stringify([progress, groups, words.key, hasFailed]), { say } = words;
+    if (content === this.#drawn) return false;
+    this.#drawn = content;
     this.#section.ariaLabel = say("label");
     this.#section.ariaBusy = false;
     this.#section.style.minHeight = "";
-    this.#status.replaceChildren(...[
-      earned && make("span", { class: "earned" }, say("reached", { reward: reward(earned) }), " "),
-      next && make("span", {}, say("away", { gap: money(gap), reward: reward(next, earned) })),
-    ].filter(Boolean));
-    this.#bar.hidden = !(earned || next);
+    this.#status.replaceChildren(...statusOf(progress, words));
+    this.#fault.textContent = hasFailed ? say("failed") : "";
+    this.#more.textContent = say("showMore");
+    this.#bar.hidden = !(progress.earned || progress.next);
     this.#bar.ariaLabel = say("progress");
-    this.#bar.ariaValueNow = percent;
-    this.#bar.firstChild.style.width = `${percent}%`;
+    this.#bar.ariaValueNow = progress.percent;
+    this.#bar.firstChild.style.width = `${progress.percent}%`;
+    const prefix = this.#root.host.getAttribute("platform") ? null : this.#root.host.getAttribute("root");
+    this.rows = new Map();
+    const row = (entry) => {
+      const drawn = rowOf(entry, words, prefix, this.#onAdd);
+      this.rows.set(drawn, entry);
+      return drawn;
+    };
     this.#lists.replaceChildren(...groups.flatMap(([title, entries]) => [
       make("p", { class: "title", id: title }, say(title)),
-      make("ul", { "aria-labelledby": title }, ...entries.map((entry) => this.#row(entry))),
+      make("ul", { "aria-labelledby": title }, ...entries.map(row)),
     ]));
+    this.#fold();
+    return true;
   }
 
-  #row(entry) {
-    const { say, money } = this.#words, { items, list } = entry, [first] = items;
-    const names = items.map((item) => (item.quantity > 1 && list === "bundles" ? `${item.quantity} × ` : "") + nameOf(item));
-    const links = items.flatMap((item, at) => [
-      at && " + ", safeUrl(item.url) ? make("a", { href: item.url }, names[at]) : names[at],
-    ]);
-    const pictures = items.filter((item) => safeUrl(item.image_url)).slice(0, 4).map((item) => {
-      const picture = make("img", { src: item.image_url, alt: "", loading: "lazy" });
-      picture.onerror = () => picture.remove();
-      return picture;
-    });
-    const digits = first.price?.split(".")[1]?.length ?? 0;
-    const total = items.reduce((sum, item) => sum + item.price * item.quantity, 0).toFixed(digits);
-    const amount = first.price && money(total);
-    const hasReason = entry.evidence && (entry.because || ["popular", "pinned", "bought_before"].includes(entry.evidence));
-    const notes = [
-      list === "top_ups" && say("more", { quantity: first.quantity, amount }),
-      hasReason && say(entry.evidence, { name: entry.because_name || entry.because }),
-      entry.remaining && say("remaining", { amount: money(entry.remaining) }),
-      Number(entry.extra_cost) < Number(total) &&
-        say(entry.extra_cost > 0 ? "extra" : "noExtra", { amount: money(entry.extra_cost) }),
-    ];
-    const page = safeUrl(first.choose), action = say(page ? "choose" : list === "bundles" ? "addAll" : "add");
-    const common = { part: "button", class: "action", "aria-label": `${action}: ${names.join(", ")}` };
-    const button = make(page ? "a" : "button", { ...common, ...(page ? { href: page } : { type: "button" }) }, action);
-    if (!page) button.onclick = (event) => this.#onAdd(entry, event);
-    const row = make("li", {},
-      pictures.length && make("span", { class: "pictures" }, ...pictures),
-      make("span", { class: "words" }, ...links, ...notes.map((note) => note && make("small", {}, note))),
-      make("span", { class: "buy" },
-        amount && make("b", {}, items.some((item) => item.estimated) ? say("estimated", { amount }) : amount), button));
-    this.rows.set(row, entry);
-    return row;
+  // On a phone it leaves the screen to the cart, until the shopper asks for more.
+  #fold() {
+    const rows = [...this.rows.keys()];
+    for (const part of [...rows, ...this.#lists.children]) part.hidden = false;
+    this.#more.hidden = true;
+    const isTall = () => !this.#isUnfolded && innerWidth < PHONE && this.#section.offsetHeight > innerHeight * SHARE_OF_SCREEN;
+    while (rows.length > 1 && isTall()) {
+      const row = rows.pop(), list = row.parentElement;
+      row.hidden = true;
+      this.#more.hidden = false;
+      list.hidden = list.previousSibling.hidden = row === list.firstChild;
+    }
   }
+}
+
+function statusOf({ earned, next, gap, hasProduct, isUnchosen }, { say, money, reward }) {
+  const has = earned && reward(isUnchosen ? { ...earned, free_shipping: false, label: null } : earned);
+  const coming = next && reward(next, earned), away = hasProduct ? "awayWith" : coming === has ? "awayAgain" : "away";
+  return [
+    has && make("span", { class: "earned" }, say(hasProduct ? "reachedWith" : "reached", { reward: has }), " "),
+    isUnchosen && make("span", {}, say("unchosen"), " "),
+    next && make("span", {}, say(away, { gap: money(gap), reward: coming })),
+  ].filter(Boolean);
 }

@@ -17,6 +17,7 @@ from cartfill.api.measuring import answer_visitor
 from cartfill.api.shortcut import Shortcut
 from cartfill.api.watcher import Watcher
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, check_prices
+from cartfill.domain.orders import VisitorId
 from cartfill.errors import CartfillError, RequestError
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.schemas import CartLine, CartRequest, Reply
@@ -75,11 +76,20 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
         request: Request,
         item_id: Annotated[str, Query(min_length=1, max_length=LONGEST_ID)],
         top_n: Annotated[int, Query(ge=1)] = 10,
+        visitor_id: VisitorId | None = None,
     ) -> Response:
         """The best companions of one item, for its page."""
-        if unknown := request.query_params.keys() - {"item_id", "top_n"}:
+        if unknown := request.query_params.keys() - {"item_id", "top_n", "visitor_id"}:
             raise RequestError(min(unknown)[:80], "unknown key")
-        return answered(CartRequest(cart=[CartLine(item_id=item_id)], top_n=top_n), request)
+        return answered(
+            CartRequest(
+                cart=[CartLine(item_id=item_id)],
+                top_n=top_n,
+                visitor_id=visitor_id,
+                placement="product",
+            ),
+            request,
+        )
 
     @app.patch(
         "/v1/catalog",

@@ -98,9 +98,7 @@ class Watcher:
         logged, is_last = None, False
         while True:
             try:
-                self.recorder.flush(
-                    bool((self.live.snapshot if self.live else self._settings).experiment.name)
-                )
+                self.recorder.flush(self.live.snapshot.settings if self.live else self._settings)
             except CartfillError as error:
                 if str(error) != logged:
                     log.warning("Events are not logged: %s", logged := str(error))

@@ -1,5 +1,6 @@
 """`cartfill results` and `cartfill thresholds`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Option
 
 from cartfill.cli import options
 from cartfill.cli.printing import print_json, print_table, printable
+from cartfill.errors import CartfillError
 from cartfill.settings import load_settings
 
 _ROWS_PRINTED = 10
@@ -25,7 +27,14 @@ def results(
     """Show whether it pays: the holdout's lift, and what was shown, added and kept."""
     from cartfill.results.attribution import BREAKDOWNS, STEPS
     from cartfill.results.experiments import end_experiment, results_of
-    from cartfill.results.page import figure_rows, results_page
+    from cartfill.results.page import (
+        BASIS,
+        figure_rows,
+        ladder_rows,
+        market_rows,
+        plan_sentence,
+        results_page,
+    )
 
     options.check_writable(html)
     found = (end_experiment if end else results_of)(*options.open_store(config, store), experiment)
@@ -34,13 +43,27 @@ def results(
     if as_json:
         return print_json(found)
     print(*map(printable, [found["summary"], *found["warnings"]]), "", sep="\n")
+    if plan := found.get("plan"):
+        print(plan_sentence(plan))
+        print_table(
+            "The plan",
+            ["Claim", "Orders", "Days"],
+            [(it["claim"], it["orders"], it["days"]) for it in plan["rungs"]],
+        )
+    print_table("What is shown", ["", "", ""], ladder_rows(found))
     header = [found["currency"] or "", "Holdout", "cartfill", "Lift"]
     print_table("The experiment", header, figure_rows(found))
+    print_table(
+        "Markets", ["Market", "Variant", "Visitors", "Orders", "Revenue"], market_rows(found)
+    )
+    if found["variants"]:
+        print(BASIS)
     if found.get("capped_at"):
         print(f"In the lift, a visitor counts for at most {found['capped_at']}.\n")
     for name, title in BREAKDOWNS.items() if found["attribution"] else ():
         rows = (
-            map(row.get, ("name", *STEPS)) for row in found["attribution"][name][:_ROWS_PRINTED]
+            map(row.get, ("name", *STEPS))
+            for row in found["attribution"].get(name, [])[:_ROWS_PRINTED]
         )
         print_table("Attribution", [title, *map(str.capitalize, STEPS)], rows)
     return None
@@ -57,6 +80,7 @@ def thresholds(
     store: options.StoreFolder = None,
     config: options.Config = None,
     as_json: options.Json = False,
+    market: Annotated[str | None, Option(help="Only the orders in this market's currency.")] = None,
 ) -> None:
     """Show what past orders say of thresholds for free shipping. It trains nothing."""
     from cartfill.results.thresholds import advise
@@ -65,7 +89,11 @@ def thresholds(
 
     settings = load_settings(config)
     source = options.open_store(config, store)[0] if store or not orders else None
-    read = read_orders(orders or [], settings, known_to(source))
+    settings = source.merchandising.applied_to(settings) if source else settings
+    if market and market not in settings.markets:
+        raise CartfillError(f"there is no market {market}")
+    only = settings.markets[market].currency if market else None
+    read = read_orders(orders or [], settings, replace(known_to(source), only_currency=only))
     lines = read.history.starts, read.history.spent, read.history.quantities
     advice = advise(*lines, read.currency, shipping_cost, threshold or ())
     if as_json:
@@ -86,4 +114,6 @@ def thresholds(
     ]
     header = ["Threshold", "Already over", "Within one item", "Shipping cost for each order"]
     print_table("Thresholds", header, rows)
+    if count := advice["unpriced_orders"]:
+        print(f"Orders with no price or no rate are left out: {count:,}.")
     return print(advice["caveat"])

@@ -2,7 +2,7 @@
 
 import os
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 from cartfill.recommend.context.history import NO_HISTORY
 from cartfill.recommend.kinds import KINDS
@@ -33,19 +33,17 @@ def answer(snapshot: Snapshot, request: CartRequest, request_id: str | None = No
     return answer_query(snapshot, make_query(snapshot, request), request_id)
 
 
-def answer_holdout(
-    snapshot: Snapshot, request: CartRequest, request_id: str | None = None
-) -> Reply:
-    query, sees = make_query(snapshot, request, NO_HISTORY), snapshot.experiment.holdout_sees
-    query.cart = query.cart_rows = NO_ROWS
-    reply = answer_query(snapshot, query, request_id)
-    reply["notes"] = [note for note in reply["notes"] if note["code"] != "no_known_items"]
-    if sees != "bestsellers":
-        cast(Any, reply).update({name: [] for name in KINDS if name in reply})
-        reply["notes"] = [Note(code="holdout", message=_NOTES["holdout"])] * (sees == "nothing")
-        if request.top_picks:
-            reply["picks"] = []
-    return reply
+def for_holdout(snapshot: Snapshot, request: CartRequest, reply: Reply) -> Reply:
+    """What a held-out visitor gets in place of `reply`."""
+    if (sees := snapshot.experiment.holdout_sees) == "bestsellers":
+        query = make_query(snapshot, request, NO_HISTORY)
+        query.cart = query.cart_rows = NO_ROWS
+        reply = answer_query(snapshot, query, reply["request_id"])
+        reply["notes"] = [note for note in reply["notes"] if note["code"] != "no_known_items"]
+        return reply
+    emptied: Any = {name: [] for name in (*KINDS, "picks") if name in reply}
+    emptied["notes"] = [Note(code="holdout", message=_NOTES["holdout"])] * (sees == "nothing")
+    return reply | emptied
 
 
 def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None) -> Reply:
@@ -84,7 +82,7 @@ def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None
     if snapshot.margins is not None:
         _hide_margins(reply)
     if request.top_picks:
-        reply["picks"] = picks.best() if picks else []
+        reply["picks"] = [] if picks is None else picks.best()
     return reply
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from cartfill.recommend.kinds import KINDS
-from cartfill.results.events import GAP_SIZES
+from cartfill.results.events import GAP_SIZES, PLACEMENTS
 from cartfill.results.outcomes import is_sale
+from cartfill.results.rewards import ItemLookup, is_same_product
 from cartfill.settings import Settings
 from cartfill.store.activity import events, orders
 from cartfill.store.catalog import Catalog
@@ -22,8 +23,15 @@ BREAKDOWNS = {
     "kind": "Kind of suggestion",
     "reason": "Reason",
     "gap": "Size of gap",
+    "placement": "Placement",
 }
-_KEYS = (events.c.item_id, events.c.kind, events.c.reason, events.c.gap)
+_KEYS = (
+    events.c.item_id,
+    events.c.kind,
+    events.c.reason,
+    events.c.gap,
+    sa.func.coalesce(events.c.placement, sa.literal_column("'cart'")),
+)
 _ITEMS_LISTED = 200
 _KEPT_WITHIN = 7 * 86_400
 # The shop's clock and ours may differ, and an event may be sent as the page closes.
@@ -45,7 +53,7 @@ def read_attribution(
         connection.exec_driver_sql("PRAGMA threads = 2")
     for *keys, action, times in connection.execute(grouped.group_by(*_KEYS, events.c.action)):
         count(keys, action, times)
-    items = catalog.find(item_id for item_id, steps in counts["item"].items() if steps["added"])
+    items = ItemLookup(catalog)
     followed = sa.select(*_KEYS, *ORDER_COLUMNS, events.c.number).where(
         events.c.action == "added",
         events.c.at >= since,
@@ -55,14 +63,16 @@ def read_attribution(
     )
     credited: set[object] = set()
     for row in connection.execute(followed.order_by(orders.c.ordered_at, events.c.at.desc())):
-        item_id, order = row[0], logged_order(row[4:-1])
-        variants = items[item_id].variant_ids if item_id in items else ()
-        is_kept = any(it.item_id == item_id or it.variant_id in variants for it in order.lines)
+        item_id, order = row[0], logged_order(row[len(_KEYS) : -1])
+        added = items.of(item_id, None)
+        is_kept = any(
+            is_same_product(added, items.of(it.item_id, it.variant_id)) for it in order.lines
+        )
         # One addition is kept in one order, and one line is owed to one addition.
         both = {(order.source, order.order_id, item_id), (order.visitor, row.number)}
         if is_kept and is_sale(order, settings) and credited.isdisjoint(both):
             credited |= both
-            count(row[:4], "kept", 1)
+            count(row[: len(_KEYS)], "kept", 1)
 
     def ranked(name: str) -> list[tuple[Any, Counter[str]]]:
         by_use = sorted(counts[name].items(), key=lambda it: [-it[1][step] for step in STEPS[::-1]])
@@ -73,6 +83,7 @@ def read_attribution(
         "item": lambda key: (named[key].name if key in named else None) or key,
         "kind": lambda key: KINDS[key].title,
         "reason": lambda key: (key or "none given").replace("_", " ").capitalize(),
+        "placement": PLACEMENTS.get,
         "gap": GAP_SIZES.__getitem__,
     }
     total = sum(counts["kind"].values(), Counter[str]())

@@ -15,6 +15,7 @@ from zlib import crc32
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartfill.domain.catalog import ItemId
+from cartfill.domain.experiments import Placement
 from cartfill.domain.orders import VisitorId
 from cartfill.errors import RequestError
 from cartfill.recommend.kinds import items_in
@@ -27,8 +28,10 @@ GAP_SIZES = (
     "3 to 10 usual items",
     "Over 10 usual items",
 )
+PLACEMENTS = {"cart": "Cart page", "drawer": "Cart drawer", "product": "Product page"}
+_PLACEMENTS = list(PLACEMENTS)
 _GAP_BOUNDS = (0, 1, 3, 10)
-# When it was made, the size of its gap, and a random part.
+# When it was made, its placement and the size of its gap, and a random part.
 _HEAD = struct.Struct("<IB5s")
 _SIGNATURE_BYTES = 12
 _MOST_ENTRIES = 400
@@ -56,11 +59,14 @@ class EventBatch(BaseModel):
     events: Annotated[list[Event], Field(max_length=100, fail_fast=True)]
 
 
-def reply_id(key: bytes, visitor_id: str, reply: Reply, usual_items: float) -> str:
+def reply_id(
+    key: bytes, visitor_id: str, reply: Reply, usual_items: float, placement: Placement = "cart"
+) -> str:
     """It holds a checksum of each suggestion, so that nothing need be stored to verify an event."""
     marks = [_mark(name, item["item_id"], item["evidence"]) for name, item in items_in(reply)]
     del marks[_MOST_ENTRIES:]
-    head = _HEAD.pack(int(time.time()), bisect_left(_GAP_BOUNDS, usual_items), _random.randbytes(5))
+    where = bisect_left(_GAP_BOUNDS, usual_items) + 16 * _PLACEMENTS.index(placement)
+    head = _HEAD.pack(int(time.time()), where, _random.randbytes(5))
     body = head + struct.pack(f"<{len(marks)}I", *marks)
     return urlsafe_b64encode(_signature(key, visitor_id, body) + body).decode()
 
@@ -74,7 +80,7 @@ def event_rows(key: bytes, batch: EventBatch) -> Iterator[dict[str, Any]]:
     signature, body = raw[:_SIGNATURE_BYTES], raw[_SIGNATURE_BYTES:]
     if not compare_digest(signature, _signature(key, batch.visitor_id, body)):
         raise RequestError("reply_id", "is not one that this visitor was given")
-    (made_at, gap, _), now = _HEAD.unpack_from(body), time.time()
+    (made_at, where, _), now = _HEAD.unpack_from(body), time.time()
     if now > made_at + _LIFETIME_SECONDS:
         raise RequestError("reply_id", "is over a day old")
     marks = {mark for (mark,) in struct.iter_unpack("<I", body[_HEAD.size :])}
@@ -90,7 +96,8 @@ def event_rows(key: bytes, batch: EventBatch) -> Iterator[dict[str, Any]]:
             "item_id": event.item_id,
             "kind": event.list,
             "reason": event.evidence,
-            "gap": gap,
+            "gap": where % 16,
+            "placement": _PLACEMENTS[where // 16],
         }
 
 

@@ -12,6 +12,7 @@ from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.results.attribution import read_attribution
 from cartfill.results.outcomes import read_outcomes
+from cartfill.results.plan import plan
 from cartfill.results.summary import summarise
 from cartfill.settings import Settings
 from cartfill.store.activity import events, experiments, orders, read_state, visitors
@@ -20,7 +21,7 @@ from cartfill.store.models import Store
 
 SIMULATED = "is_simulated"
 _DAY = 86_400
-_MOST_UNLINKED = 0.2
+_MOST_UNLINKED, _FEWEST_BUYERS = 0.2, 30
 
 
 def list_experiments(store: Store) -> list[Any]:
@@ -66,6 +67,8 @@ def expire_activity(store: Store, settings: Settings) -> None:
             end_experiment(store, settings, row.id)
     store.orders.expire(settings.orders.keep_days)
     with suppress(NoDatabaseError), store.activity.writing() as connection:
+        has_aged = visitors.c.enrolled_at < now - settings.orders.keep_days * _DAY
+        connection.execute(visitors.delete().where(has_aged))
         connection.execute(
             events.delete().where(events.c.at < now - settings.events.keep_days * _DAY)
         )
@@ -87,7 +90,7 @@ def _computed(store: Store, settings: Settings, row: Any, is_ended: bool) -> dic
         "summary": "No experiment has had a visitor yet, so the lift is unknown.",
         "currency": currency.code,
         "simulated": bool(read_state(store.activity, SIMULATED)),
-        **dict.fromkeys(("experiment", "variants", "lift", "attribution")),
+        **dict.fromkeys(("experiment", "variants", "lift", "attribution", "ladder", "plan")),
         "warnings": [],
     }
     with suppress(NoDatabaseError), store.activity.reading() as (connection, _):
@@ -103,7 +106,14 @@ def _computed(store: Store, settings: Settings, row: Any, is_ended: bool) -> dic
             outcomes = read_outcomes(
                 connection, store.catalog, experiment, (start, now), settings, currency
             )
-            results |= summarise(outcomes, experiment, (now - start) / _DAY, is_ended, currency)
+            results |= summarise(
+                outcomes,
+                experiment,
+                (now - start) / _DAY,
+                is_ended,
+                currency,
+                float(manifest.median_line_price or 1),
+            )
             times = {"started_at": _text(start), "ended_at": _text(now) if is_ended else None}
             results["experiment"] = {"id": row.id} | experiment.model_dump(mode="json") | times
             counted = sa.select(sa.func.count(), sa.func.count(orders.c.visitor))
@@ -114,9 +124,26 @@ def _computed(store: Store, settings: Settings, row: Any, is_ended: bool) -> dic
                     f"{placed - linked:,} of {placed:,} orders have no visitor id, and count for neither"
                     " variant. Check that the id reaches the order."
                 )
+    if not row:
+        results["plan"] = plan_for(store)
     if results["simulated"]:
         results["summary"] = f"Simulated visitors, with a planted lift. {results['summary']}"
     return results
+
+
+def plan_for(store: Store) -> dict[str, Any] | None:
+    """By the newest model's orders, and by the widget's visitors where enough of them have ordered."""
+    conversion = None
+    with suppress(NoDatabaseError), store.activity.reading() as (connection, _):
+        seen = sa.select(events.c.visitor).distinct().subquery()
+        bought = sa.select(sa.func.count(orders.c.visitor.distinct())).where(
+            orders.c.visitor.in_(seen.select())
+        )
+        if (buyers := connection.scalar(bought) or 0) >= _FEWEST_BUYERS:
+            conversion = min(
+                buyers / (connection.scalar(sa.select(sa.func.count()).select_from(seen)) or 1), 0.9
+            )
+    return plan(store.newest(), conversion)
 
 
 def _text(moment: float) -> str:

@@ -1,20 +1,21 @@
 """What an experiment's visitors ordered. Money comes from the order log alone."""
 
+from bisect import bisect_right
 from collections import Counter
-from datetime import UTC, datetime
 from decimal import Decimal
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from cartfill.domain.catalog import Item
 from cartfill.domain.experiments import Experiment
-from cartfill.domain.money import Currency
+from cartfill.domain.money import Currency, Money
 from cartfill.domain.orders import LoggedOrder
-from cartfill.domain.promotions import Promotion
 from cartfill.domain.statuses import reason_of_status
+from cartfill.results.rewards import ItemLookup, Terms, is_same_product, reward_of
 from cartfill.settings import Settings
+from cartfill.store import activity
 from cartfill.store.activity import orders, visitors
 from cartfill.store.catalog import Catalog
 from cartfill.store.orders import ORDER_COLUMNS, logged_order
@@ -23,25 +24,48 @@ LOOKS = 30
 """The visitors whose windows have closed are counted in this many steps of time."""
 
 
-class Purchase(NamedTuple):
-    visitor: str
+class Cohort(NamedTuple):
     variant: str
     look: int
-    """`LOOKS` while the visitor's window is open."""
+    """`LOOKS` while the visitors' windows are open."""
+    market: str | None
+
+
+class Purchase(NamedTuple):
+    """Amounts are in minor units of the store's currency."""
+
+    visitor: str
+    cohort: Cohort
+    first_cart: float | None
+    is_taken_up: bool | None
+    """None where the first reply was not recorded."""
+    subtotal: int
     revenue: int
+    costed: tuple[float, float]
+    """Of the lines whose cost is known: their amount, and that cost."""
     is_rewarded: bool
     saving: int
     """What the reward took off, beyond the discount that the revenue already lacks."""
     ships_free: bool
 
 
+class Tally(NamedTuple):
+    """Of one cohort."""
+
+    visitors: int
+    with_reply: int
+    with_cart: int
+    cart_sum: float
+    cart_squares: float
+
+
 class Outcomes(NamedTuple):
-    visitors: Counter[tuple[str, int]]
-    """By variant and look."""
+    cohorts: dict[Cohort, Tally]
     purchases: list[Purchase]
+    """Oldest first."""
     shipping_cost: int | None
-    in_other_currencies: int
-    without_prices: int
+    left_out: Counter[str]
+    """The orders that are `unconverted`, and those that are partly `unpriced`."""
 
 
 def is_sale(order: LoggedOrder, settings: Settings) -> bool:
@@ -57,89 +81,82 @@ def read_outcomes(
     settings: Settings,
     currency: Currency,
 ) -> Outcomes:
-    (start, now), window = span, experiment.window_hours * 3600
+    (start, now), window, unit = span, experiment.window_hours * 3600, 10**currency.digits
     enrolled, step = visitors.c.enrolled_at, max(now - window - start, 1) / (LOOKS - 1)
     look = sa.case(
         (enrolled + window > now, LOOKS), else_=sa.cast((enrolled - start) / step, sa.Integer)
     )
     ours = sa.select(visitors, look.label("look")).filter_by(experiment=experiment.id).subquery()
-    counted = sa.select(ours.c.variant, ours.c.look, sa.func.count()).group_by(
-        ours.c.variant, ours.c.look
+    keys, cart = (ours.c.variant, ours.c.look, ours.c.market), ours.c.first_cart * unit
+    counts = (sa.func.count(), sa.func.count(ours.c.leading), sa.func.count(cart))
+    sums = (sa.func.coalesce(sa.func.sum(it), 0) for it in (cart, cart * cart))
+    cohorts = {
+        Cohort(*row[:3]): Tally(*row[3:])
+        for row in connection.execute(sa.select(*keys, *counts, *sums).group_by(*keys))
+    }
+
+    past = connection.execute(activity.terms.select().order_by(activity.terms.c.at)).all()
+    times, stated = (
+        [at for at, _ in past[1:]],
+        [Settings.model_validate(it) for _, it in past] or [settings],
     )
-    counts = Counter({(variant, at): count for variant, at, count in connection.execute(counted)})
+    terms = [Terms.of(it, experiment.promotion, currency) for it in stated]
     # Shops give an order's time in whole seconds.
     in_window = (orders.c.ordered_at - ours.c.enrolled_at).between(-1, window)
-    query = sa.select(ours.c.variant, ours.c.look, *ORDER_COLUMNS).where(
+    query = sa.select(*keys, cart, ours.c.leading, *ORDER_COLUMNS).where(
         orders.c.visitor == ours.c.visitor, in_window, orders.c.ordered_at >= start - 1
     )
-    promotions = settings.promotions
-    promotion = promotions.get(
-        experiment.promotion or (min(promotions) if len(promotions) == 1 else "")
-    )
-    items, purchases, fees = _Items(catalog), [], []
-    foreign = unpriced = 0
-    for variant, at, *columns in connection.execute(query, execution_options={"yield_per": 2000}):
-        order = logged_order(columns)
-        if not is_sale(order, settings):
+    items, purchases, fees, left_out = ItemLookup(catalog), [], [], Counter[str]()
+    for row in connection.execute(
+        query.order_by(orders.c.ordered_at), execution_options={"yield_per": 2000}
+    ):
+        if not is_sale(order := logged_order(row[5:]), settings):
             continue
-        if order.currency not in (None, currency.code or order.currency):
-            foreign += 1
-        else:
-            unpriced += any(line.unit_price is None for line in order.lines)
-            reward = _reward(order, promotion, items, currency)
-            revenue = currency.rounded(order.revenue)
-            purchases.append(Purchase(order.visitor or "", variant, at, revenue, *reward))
-            fees += [fee] if (fee := Decimal(order.shipping or 0)) else []
-    stated = promotion.save if promotion and promotion.kind == "free_shipping" else None
-    cost = next(
-        (it for it in (experiment.shipping_cost, stated) if it is not None), fees and median(fees)
-    )
-    return Outcomes(
-        counts,
-        purchases,
-        currency.rounded(cost) if isinstance(cost, Decimal) else None,
-        foreign,
-        unpriced,
-    )
+        then = terms[bisect_right(times, order.ordered_at)]
+        paid_in = Currency.of(order.currency) if order.currency and currency.code else currency
+        if not (rate := then.rate_of(order, paid_in)):
+            left_out["unconverted"] += 1
+            continue
 
+        def at_home(amount: Decimal, paid_in: Currency = paid_in, rate: Decimal = rate) -> int:
+            return Money.of(amount, paid_in).converted(currency, 1 / rate).minor_in(currency)
 
-class _Items(dict[str, Item]):
-    """Reads the catalog only once a promotion's scope needs it."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog, self._is_read = catalog, False
-
-    def of(self, item_id: str, variant_id: str | None) -> Item:
-        if not self._is_read:
-            self._is_read = True
-            for item in self._catalog.items():
-                self.update(
-                    dict.fromkeys((item.item_id, *(f"\0{it}" for it in item.variant_ids)), item)
-                )
-        return self.get(f"\0{variant_id}") or self.get(item_id) or Item(item_id)
-
-
-def _reward(
-    order: LoggedOrder, promotion: Promotion | None, items: _Items, currency: Currency
-) -> tuple[bool, int, bool]:
-    charged = None if order.shipping is None else bool(Decimal(order.shipping))
-    if promotion is None:
-        ships_free = charged is False and not order.pickup
-        return ships_free, 0, ships_free
-    if not promotion.is_active(datetime.fromtimestamp(order.ordered_at, UTC)):
-        return False, 0, False
-    total = 0
-    for line in order.lines:
-        item = (
-            items.of(line.item_id, line.variant_id) if promotion.is_scoped else Item(line.item_id)
+        left_out["unpriced"] += any(line.unit_price is None for line in order.lines)
+        is_rewarded, saving, ships_free = reward_of(
+            order, then.promotion_of(order, paid_in), items, paid_in
         )
-        amount = Decimal(line.unit_price or 0) * Decimal(str(line.quantity))
-        total += promotion.counts_as(item, currency.rounded(amount))
-    discount = currency.rounded(Decimal(order.discount or 0))
-    is_shipping = promotion.kind == "free_shipping"
-    # Shipping goes by the total after discounts, while a saving is itself the discount.
-    earned, _ = promotion.rewards_at(max(total - discount * is_shipping, 0), currency)
-    if earned is None:
-        return False, 0, False
-    saving = 0 if is_shipping else max((earned.save or 0) - discount, 0)
-    return True, saving, earned.free_shipping and not (charged or order.pickup)
+        bought = [(items.of(line.item_id, line.variant_id), line) for line in order.lines]
+        costed = [
+            (float(line.unit_price or 0) / float(rate), float(item.cost), line.quantity)
+            for item, line in bought
+            if item.cost is not None
+        ]
+        purchases.append(
+            Purchase(
+                visitor=order.visitor or "",
+                cohort=Cohort(*row[:3]),
+                first_cart=row[3],
+                is_taken_up=row[4]
+                and _is_taken_up(
+                    row[4], [item for item, line in bought if line.quantity > 0], items
+                ),
+                subtotal=at_home(order.goods),
+                revenue=at_home(order.revenue),
+                costed=(
+                    unit * sum(price * units for price, _, units in costed),
+                    unit * sum(cost * units for _, cost, units in costed),
+                ),
+                is_rewarded=is_rewarded,
+                saving=at_home(saving),
+                ships_free=ships_free,
+            )
+        )
+        fees += [fee] if (fee := at_home(Decimal(order.shipping or 0))) else []
+    costs = (it for it in (experiment.shipping_cost, terms[-1].shipping_cost) if it is not None)
+    cost = next(map(currency.rounded, costs), round(median(fees)) if fees else None)
+    return Outcomes(cohorts, purchases, cost, left_out)
+
+
+def _is_taken_up(leading: dict[str, Any], bought: list[Item], items: ItemLookup) -> bool:
+    new = [item for item in bought if item.item_id not in leading["in_cart"]]
+    return any(is_same_product(items.of(it, None), item) for it in leading["items"] for item in new)

@@ -18,13 +18,17 @@ FIGURES = {
     "revenue": ("Revenue", "{:,}"),
     "revenue_per_visitor": ("Revenue per visitor", "{:,}"),
     "net_revenue_per_visitor": ("… after the cost of rewards", "{:,}"),
+    "margin_per_visitor": ("… and of the goods", "{:,}"),
 }
+BASIS = "Revenue is that of the goods, without tax added at checkout and without shipping."
 
 
 def figure_rows(results: dict[str, Any]) -> list[list[str]]:
     """Each figure's title, its value in each variant, and its lift."""
     rows = []
     for name, (title, form) in FIGURES.items() if results["variants"] else ():
+        if name == "margin_per_visitor" and not results["variants"]["cartfill"].get(name):
+            continue
         values = (variant[name] for variant in results["variants"].values())
         lift = results["lift"].get(name, {})
         span = (
@@ -38,6 +42,47 @@ def figure_rows(results: dict[str, Any]) -> list[list[str]]:
     return rows
 
 
+def ladder_rows(results: dict[str, Any]) -> list[list[str]]:
+    """Each rung's claim, its state, and what is known of it."""
+    forms = {
+        "take_up": ("{:+.1%}", "of visitors"),
+        "cart_growth": ("{:+.2f}", "a visitor"),
+        "conversion": ("{:+.1%}", ""),
+    }
+    rows = []
+    for rung in results.get("ladder") or ():
+        lift, (form, unit) = (
+            results["lift"].get(rung["rung"], {}),
+            forms.get(rung["rung"], ("", "")),
+        )
+        notes = []
+        if lift.get("low") is not None:
+            estimate, low, high = (form.format(lift[it]) for it in ("estimate", "low", "high"))
+            notes.append(f"{estimate} {unit}".strip() + f" ({low} to {high}).")
+        if rung["more_orders"]:
+            notes.append(f"About {rung['more_orders']:,} more orders are needed.")
+        rows.append([rung["claim"], rung["state"], " ".join(notes)])
+    return rows
+
+
+def market_rows(results: dict[str, Any]) -> list[list[object]]:
+    shown = ("visitors", "orders", "revenue")
+    return [
+        [market or "Elsewhere", variant, *map(figures.get, shown)]
+        for market, variants in results.get("markets", {}).items()
+        for variant, figures in variants.items()
+    ]
+
+
+def plan_sentence(plan: dict[str, Any]) -> str:
+    traffic = "assuming that" if plan["is_conversion_assumed"] else "as"
+    return (
+        f"At {plan['orders_a_day']:g} orders a day, {traffic} {plan['conversion']:.0%} of those who see a"
+        f" cart order, hold out {plan['holdout']:.0%}{' on the cart page alone' * bool(plan['placements'])}."
+        " If one buyer in ten takes a suggestion and the shop gains 5%, each claim takes about this long."
+    )
+
+
 templates = Environment(
     loader=FileSystemLoader([TEMPLATES, TEMPLATES.parent / "console"]),
     autoescape=True,
@@ -46,6 +91,8 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.globals |= {"figure_rows": figure_rows, "breakdowns": BREAKDOWNS, "steps": STEPS}
+templates.globals |= {"ladder_rows": ladder_rows, "market_rows": market_rows}
+templates.globals |= {"plan_sentence": plan_sentence, "basis": BASIS}
 
 
 def results_page(results: dict[str, Any]) -> str:

@@ -9,6 +9,8 @@ import sqlalchemy as sa
 
 from cartfill.domain.experiments import Experiment, Variant
 from cartfill.errors import CartfillError
+from cartfill.results.first_reply import FirstReply
+from cartfill.settings import Settings
 from cartfill.settings.serving import EventSettings
 from cartfill.store import activity
 from cartfill.store.database import Database, upsert
@@ -42,9 +44,10 @@ class Recorder:
         self._database, self._most, self._on_drop = database, settings.most_stored, on_drop
         self._event_rate, self._visitor_rate = (_TokenBucket(settings.per_second) for _ in range(2))
         self._events: deque[Row] = deque()
-        self._visitors: deque[tuple[Experiment, str, Variant, float]] = deque()
+        self._visitors: deque[tuple[Experiment, str, Variant, float, FirstReply]] = deque()
         self._enrolled: set[tuple[str, str]] = set()
         self._is_full = False
+        self._terms: Settings | None = None
 
     def enrol(
         self,
@@ -52,12 +55,13 @@ class Recorder:
         visitor_id: str,
         variant: Variant,
         is_trusted: Callable[[], bool],
+        first: Callable[[], FirstReply],
     ) -> None:
         if (seen := (experiment.id, visitor_id)) in self._enrolled:
             return
         has_room = len(self._visitors) < _MOST_WAITING and not self._is_full
         if is_trusted() or (has_room and self._visitor_rate.takes(1)):
-            self._visitors.append((experiment, visitor_id, variant, time.time()))
+            self._visitors.append((experiment, visitor_id, variant, time.time(), first()))
             if len(self._enrolled) >= _MOST_WAITING:
                 self._enrolled.clear()
             self._enrolled.add(seen)
@@ -71,7 +75,7 @@ class Recorder:
         self._on_drop("event", len(events))
         return False
 
-    def flush(self, has_experiment: bool) -> None:
+    def flush(self, settings: Settings) -> None:
         """Events that cannot be written are dropped. Enrolments wait for another try."""
         visitors = [self._visitors.popleft() for _ in range(len(self._visitors))]
         events = [self._events.popleft() for _ in range(len(self._events))]
@@ -85,17 +89,32 @@ class Recorder:
             self._on_drop("visitor", len(visitors[_MOST_WAITING:]))
             self._visitors.extendleft(reversed(visitors[:_MOST_WAITING]))
             raise
-        if has_experiment:
+        if settings.experiment.name:
+            self._note_terms(settings)
             with self._database.reading() as (connection, _):
                 table = activity.experiments.c
                 self.ended = set(connection.scalars(sa.select(table.id).where(table.ended_at > 0)))
+
+    def _note_terms(self, settings: Settings) -> None:
+        """So that an order is judged by the promotions of its own time."""
+        if settings is not self._terms:
+            terms = settings.model_dump(
+                mode="json", include={"promotions", "markets"}, exclude_defaults=True
+            )
+            with self._database.writing(create=True) as connection:
+                newest = sa.select(activity.terms.c.promotions).order_by(activity.terms.c.at.desc())
+                if connection.scalar(newest.limit(1)) != terms:
+                    connection.execute(
+                        activity.terms.insert(), {"at": time.time(), "promotions": terms}
+                    )
+            self._terms = settings
 
     def _write(self, connection: sa.Connection, visitors: list[Any], events: list[Row]) -> None:
         def insert(table: sa.Table, rows: list[Row]) -> None:
             if rows:
                 connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
 
-        firsts = {experiment.id: (experiment, at) for experiment, _, _, at in reversed(visitors)}
+        firsts = {experiment.id: (experiment, at) for experiment, _, _, at, _ in reversed(visitors)}
         insert(
             activity.experiments,
             [
@@ -103,18 +122,27 @@ class Recorder:
                 for id_, (experiment, at) in firsts.items()
             ],
         )
-        insert(
-            activity.visitors,
-            [
-                {
-                    "experiment": experiment.id,
-                    "visitor": visitor,
-                    "variant": variant,
-                    "enrolled_at": at,
-                }
-                for experiment, visitor, variant, at in visitors
-            ],
-        )
+        enrolments = {
+            (experiment.id, visitor): {
+                "experiment": experiment.id,
+                "visitor": visitor,
+                "variant": variant,
+                "enrolled_at": at,
+            }
+            | first._asdict()
+            for experiment, visitor, variant, at, first in reversed(visitors)
+        }
+        if enrolments:
+            # Another worker may have written a later reply first.
+            new, ours = upsert(connection, activity.visitors), activity.visitors.c
+            changes = {name: new.excluded[name] for name in ("enrolled_at", *FirstReply._fields)}
+            is_earlier = new.excluded.enrolled_at < ours.enrolled_at
+            connection.execute(
+                new.on_conflict_do_update(
+                    index_elements=["visitor", "experiment"], set_=changes, where=is_earlier
+                ),
+                list(enrolments.values()),
+            )
         insert(activity.events, events)
         oldest, newest = _span(connection, activity.visitors)
         self._is_full = newest - oldest >= self._most

@@ -14,6 +14,7 @@ from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.schemas import CartRequest
 from cartfill.results.events import Event, EventBatch, event_rows, reply_id
 from cartfill.results.experiments import SIMULATED
+from cartfill.results.first_reply import FirstReply, first_reply
 from cartfill.settings import Settings
 from cartfill.store import activity
 from cartfill.store.database import upsert
@@ -36,19 +37,27 @@ def simulate(store: Store, settings: Settings) -> Settings:
     visitors, events, orders = [], [], []
     for number, at in enumerate(times):
         variant = experiment.variant_of(visitor := f"simulated-{number}")
+        basket, buys = random.integers(len(starts) - 1), random.random() < _CONVERSION
+        rows = items[starts[basket] : starts[basket + 1]]
+        first = FirstReply(
+            float(index.prices[rows].sum()) / 10**snapshot.currency.digits,
+            {"items": [], "in_cart": []},
+        )
         visitors.append(
             {"experiment": experiment.id, "visitor": visitor, "variant": variant, "enrolled_at": at}
+            | first._asdict()
         )
-        if random.random() > _CONVERSION:
+        if not buys:  # Their first reply would change no figure, so it is not worked out.
             continue
-        basket = random.integers(len(starts) - 1)
-        cart = [index.items[row].item_id for row in items[starts[basket] : starts[basket + 1]]]
+        cart = [index.items[row].item_id for row in rows]
+        asked = {
+            "cart": [{"item_id": it} for it in cart],
+            "promotion": min(snapshot.promotions, default=None),
+        }
+        request = CartRequest.model_validate(asked | {"top_picks": 3})
+        reply: Any = answer(snapshot, request)
+        visitors[-1] |= first_reply(snapshot, request, reply)._asdict()
         if variant == "cartfill":
-            asked = {
-                "cart": [{"item_id": it} for it in cart],
-                "promotion": min(snapshot.promotions, default=None),
-            }
-            reply: Any = answer(snapshot, CartRequest.model_validate(asked | {"top_picks": 3}))
             seen, is_taken = [], random.random() < _TAKEN
             for place, pick in enumerate(reply["picks"]):
                 is_added = is_taken and not place

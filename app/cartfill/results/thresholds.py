@@ -28,6 +28,11 @@ def advise(
     """`starts` cuts the lines' amounts and quantities into orders."""
     if not len(amounts) or (amounts == 1).all():
         raise CartfillError("advice on a threshold needs orders with prices")
+    # An amount of 1 stands for an unknown one.
+    sizes = np.diff(starts)
+    is_priced = np.bincount(np.repeat(np.arange(len(sizes)), sizes), amounts != 1, len(sizes)) > 0
+    kept, starts = np.repeat(is_priced, sizes), np.cumsum([0, *sizes[is_priced]])
+    amounts, quantities = amounts[kept], quantities[kept]
     values = np.add.reduceat(amounts, starts[:-1][np.diff(starts) > 0], dtype=float).round(
         currency.digits
     )
@@ -53,6 +58,7 @@ def advise(
     counts, edges = np.histogram(values, _BARS, (0, _round_number(np.percentile(values, 95))))
     return {
         "orders": len(values),
+        "unpriced_orders": int((~is_priced).sum()),
         "currency": currency.code,
         "usual_item": text(usual),
         "mean": text(values.mean()),

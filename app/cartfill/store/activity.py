@@ -68,7 +68,7 @@ visitors = sa.Table(
     sa.UniqueConstraint("visitor", "experiment"),
 )
 
-# The promotions that the servers had, from each time on.
+# The promotions and markets that the servers had, from each time on.
 terms = sa.Table("terms", metadata, _key("at", sa.Double), sa.Column("promotions", sa.JSON))
 events = sa.Table(
     "events",

@@ -132,6 +132,12 @@ class Store:
     def load(self, version: str) -> Model:
         return read_model(self.models / version)
 
+    def newest(self) -> Model:
+        """The one with the latest orders, which after a rollback is not the one that serves."""
+        with suppress(CartfillError):
+            return self.load(self.current().published[-1])
+        return self.open_usable(self.load)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """The one lock over whatever writes models. It dies with its process."""

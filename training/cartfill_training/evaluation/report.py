@@ -28,8 +28,20 @@ _MEANINGS = {
 }
 
 
+_METHODS = {
+    "cartfill": "All that cartfill knows, as it would answer a shopper.",
+    "bestsellers": "The items that sell most, whatever is in the cart.",
+    "pair counts": "The items that were most often in an order with the cart's.",
+    "buy it again": "What this shopper has bought before.",
+    "embedding alone": "One part of cartfill: the item vectors, as tuned to carts.",
+    "SDNE alone": "One part of cartfill: the item vectors straight from the graph of what sells together.",
+}
+
+
 def write_report(result: dict[str, Any], path: Path) -> None:
     source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(source)
     words = {"metrics": METRICS, "meanings": _MEANINGS, "groups": GROUPS, "pick_names": PICKS}
-    path.write_text(template.render(**result, **words, slice_names=SLICES), encoding="utf-8")
+    path.write_text(
+        template.render(**result, **words, slice_names=SLICES, methods=_METHODS), encoding="utf-8"
+    )

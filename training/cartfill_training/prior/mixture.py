@@ -17,13 +17,16 @@ from cartfill_training.prior.catalog import BANDS, Structure, shares_of
 # The prior serves alone up to the first number of orders, and has no say past the second.
 _ALONE, _GONE = 1000, 10_000
 # For any cart: cheapness, all alike, sales, sales of like names, and the sales that the shop states.
-_BASE_WEIGHTS = np.array([0.4, 0.03, 0.45, 0.12, 1.0])
+_BASE_WEIGHTS = np.array([0.4, 0.03, 0.5, 0.1, 1.0])
 # For one of its items: nothing more, like names in other categories and in its own, the pairs
 # sold, the merchant's links, and neighbouring ids.
 _TIE_WEIGHTS = np.array([0.6, 0.2, 0.02, 0.15, 0.4, 0.03])
 _WORTH_IN_ORDERS = 10
 # Until orders say otherwise, two items of one category replace each other.
 _SAME_CATEGORY_LIFT = 0.15
+_LEAST_HALF_LIFE = 120
+# A line of an order of 2n items weighs 1 / n to this power.
+_DAMPING = 0.25
 # In sold lines: how much evidence it takes to move halfway from the prior.
 _LIFT_DOUBT, _PAIR_DOUBT = 2, 3
 _FOLDS, _STEPS, _TIES, _LEADERS, _LARGEST_ORDER = 10, 40, 96, 512, 60
@@ -43,11 +46,16 @@ def prior_weight(orders: int) -> float:
 
 
 def prior_tables(history: Interactions, structure: Structure) -> dict[str, np.ndarray]:
-    whole, folds = _guesses(history, structure), []
+    # Age counts in orders, so that a shop with only a few keeps all of them.
+    recency = 0.5 ** (np.arange(len(history))[::-1] / max(_LEAST_HALF_LIFE, len(history) / 3))
+    recency /= recency.mean() if len(history) else 1
+    whole, folds = _guesses(history, recency, structure), []
     for fold in range(min(_FOLDS, len(history))):
-        is_held = np.arange(len(history)) % _FOLDS == fold
-        held = _pairs(history.select(np.flatnonzero(is_held))).tocoo()
-        folds.append((_guesses(history.select(np.flatnonzero(~is_held)), structure), held))
+        held, rest = (
+            np.flatnonzero((np.arange(len(history)) % _FOLDS == fold) == it) for it in (True, False)
+        )
+        guesses = _guesses(history.select(rest), recency[rest], structure)
+        folds.append((guesses, _pairs(history.select(held), recency[held]).tocoo()))
     counts = np.concatenate([[], *(held.data for _, held in folds)])
 
     is_usable = whole.bases.any(axis=1)
@@ -94,28 +102,36 @@ def further_items(history: Interactions) -> float:
 def untrained_calibration(base: np.ndarray, further: float) -> Calibration:
     """The baseline's odds stand as they are. A usual best filler is about the tenth likeliest item."""
     usual = further * np.sort(base)[-10:].mean() / 2
-    return Calibration(usual_chance=np.array([usual / (1 + usual)], np.float32))
+    # Its few pairs say too little of which two items go together in a bundle.
+    chain_weights = np.array([1, 0.7, 0, 0, 0, 0, 0], np.float32)
+    return Calibration(
+        chain_weights=chain_weights, usual_chance=np.array([usual / (1 + usual)], np.float32)
+    )
 
 
-def _pairs(history: Interactions) -> sp.csr_array:
-    ranks = np.arange(len(history.items)) - np.repeat(history.starts[:-1], history.sizes)
+def _pairs(history: Interactions, weights: np.ndarray) -> sp.csr_array:
+    """Of a huge order, only some lines are paired. A line of a large one weighs less."""
     sizes = np.minimum(history.sizes, _LARGEST_ORDER)
-    baskets = history.matrix((ranks < _LARGEST_ORDER).astype(np.float32)).copy()
+    is_kept = np.random.default_rng(0).random(len(history.items)) < np.repeat(
+        sizes / history.sizes.clip(1), history.sizes
+    )
+    baskets = history.matrix(is_kept.astype(np.float32)).copy()
     baskets.eliminate_zeros()
-    weights = 1 / np.maximum(sizes - 1, 1) / np.sqrt(np.maximum(sizes / 2, 1))
+    weights = weights * _line_weights(sizes) / np.maximum(sizes - 1, 1)
     pairs = sp.csr_array(baskets.T @ sp.diags_array(weights, shape=(len(history),) * 2) @ baskets)
     pairs.data *= pairs.indices != row_of_each_entry(pairs)
     pairs.eliminate_zeros()
     return pairs
 
 
-def _guesses(history: Interactions, structure: Structure) -> Guesses:
-    size, pairs = len(history.item_ids), _pairs(history)
-    # What is only ever bought alone is less often added to a cart.
-    sales = shares_of(
-        pairs.sum(axis=0)
-        + 0.2 * np.bincount(history.items, 1 / np.repeat(history.sizes, history.sizes), size)
-    )
+def _line_weights(sizes: np.ndarray) -> np.ndarray:
+    """What is bought alone is less often added to a cart."""
+    return np.where(sizes > 1, np.maximum(sizes / 2, 1) ** -_DAMPING, 0.2)
+
+
+def _guesses(history: Interactions, recency: np.ndarray, structure: Structure) -> Guesses:
+    size, weights = len(history.item_ids), _line_weights(history.sizes)
+    sales = shares_of((weights * recency) @ history.matrix())
     of_namesakes = shares_of(sales @ structure.likeness)
     bases = (
         structure.cheapness,
@@ -124,7 +140,7 @@ def _guesses(history: Interactions, structure: Structure) -> Guesses:
         of_namesakes,
         structure.stated_sales,
     )
-    return Guesses(np.array(bases), pairs)
+    return Guesses(np.array(bases), _pairs(history, recency))
 
 
 def _ties(guesses: Guesses, base: np.ndarray, structure: Structure) -> list[sp.csr_array]:

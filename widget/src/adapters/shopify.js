@@ -1,5 +1,5 @@
 // Shopify's Ajax API. Its amounts are in hundredths, whatever the currency.
-import { call, decimal, json, onRequests, parsed, sum } from "../page.js";
+import { decimal, json, onRequests, parsed, sum } from "../page.js";
 
 // The share of a further item's price that the cart's percentage discounts would leave.
 function shareLeft({ items, cart_level_discount_applications: discounts = [] }) {
@@ -26,6 +26,11 @@ function linesOf({ items, total_price }, isOriginal) {
   });
 }
 
+// One with a plan or with properties is more than its variant, and is left alone.
+const lineToSwap = (lines, { item_id, variant_id, quantity }) => lines.find((line) =>
+  (variant_id ? String(line.variant_id) === variant_id : (line.sku || line.title) === item_id) &&
+  line.quantity >= quantity && !line.selling_plan_allocation && !Object.keys(line.properties ?? {}).length);
+
 export function shopify(widget) {
   const root = widget.getAttribute("root") || window.Shopify?.routes?.root || "/";
   const isOriginal = widget.getAttribute("prices") === "original";
@@ -35,7 +40,8 @@ export function shopify(widget) {
 
   async function quoted(item, products) {
     const handle = item.url?.match(/\/products\/([^/?#]+)/)?.[1];
-    if (!handle) return item.variant_id && item.price && !item.needs_choice && { price: item.price };
+    // With no page to ask, the catalog's price must do, unless it is an estimate.
+    if (!handle) return item.variant_id && item.price && !item.estimated && !item.needs_choice && { price: item.price };
     const product = await (products[handle] ??= json(`${root}products/${handle}.js`).catch(() => null));
     // The product export has no variant ids, and several variants may share a SKU.
     const isIt = (variant) => item.variant_id && !item.needs_choice
@@ -49,18 +55,29 @@ export function shopify(widget) {
     const mustChoose = item.needs_choice || matching.length > 1 || product.requires_selling_plan ||
       variant.requires_selling_plan || units < min || units % increment;
     const price = variant.price === undefined ? item.price : decimal(variant.price, item.price?.includes(".") === false ? 0 : 2);
-    return price && { price, variant_id: String(variant.id), choose: mustChoose ? `${root}products/${handle}` : null };
+    const page = `${root}products/${handle}`;
+    return price && { price, variant_id: String(variant.id), url: `${page}?variant=${variant.id}`, choose: mustChoose ? page : null };
   }
 
-  // Shopify may add a part of what it then refuses.
-  async function takeBack(items, before) {
+  // Shopify may add a part of what it then refuses. Keys change with discounts, so this goes by variants.
+  async function takeBack(ids, before) {
     const { items: lines } = await json(`${root}cart.js`), updates = {};
-    for (const { key, quantity, variant_id } of lines) {
-      const was = before.find((line) => line.key === key)?.quantity ?? 0;
-      const hasGrown = unitsOf(lines, variant_id) > unitsOf(before, variant_id) && quantity > was;
-      if (hasGrown && items.some((item) => Number(item.variant_id) === variant_id)) updates[key] = was;
+    for (const id of ids) {
+      let surplus = unitsOf(lines, id) - unitsOf(before, id);
+      const own = lines.filter((line) => line.variant_id === id).sort((one, other) => Object.keys(one.properties ?? {}).length - Object.keys(other.properties ?? {}).length);
+      if (!own.length && surplus) updates[id] = -surplus;
+      for (const { key, quantity } of own) {
+        if (surplus) updates[key] = Math.max(quantity - surplus, 0);
+        surplus -= Math.min(surplus, quantity);
+      }
     }
-    if (Object.keys(updates).length) await call(`${root}cart/update.js`, { updates });
+    if (Object.keys(updates).length) tellTheme(await json(`${root}cart/update.js`, { updates }));
+  }
+
+  // A theme with the standard actions redraws on this event, and does not see the Ajax API.
+  function tellTheme({ item_count }) {
+    const promise = Promise.resolve({ cart: { totalQuantity: item_count }, detail: {} });
+    if (themeAction()) document.dispatchEvent(Object.assign(new Event("shopify:cart:lines-update"), { action: "update", lines: [], promise }));
   }
 
   return {
@@ -69,11 +86,19 @@ export function shopify(widget) {
       const shipping = cart.requires_shipping === false && cart.items.length ? { applies: false } : {};
       // Cart attributes reach the order.
       const order = { attributes: cart.attributes, attributesUrl: `${root}cart/update.js?cartfill` };
-      return { lines: linesOf(cart, isOriginal), currency: cart.currency, shipping, priceFactor: isOriginal ? 1 : shareLeft(cart), ...order };
+      const { active, rate } = window.Shopify?.currency ?? {}, stated = widget.getAttribute("country");
+      const market = { currency: cart.currency, rate: active === cart.currency ? rate : undefined, country: stated ? window.Shopify?.country ?? stated : undefined };
+      return { lines: linesOf(cart, isOriginal), ...market, shipping, priceFactor: isOriginal ? 1 : shareLeft(cart), ...order };
     },
 
+    canSwap: true,
+    product() {
+      const form = document.querySelector('form[action*="/cart/add"]:has([name=id])');
+      const variant_id = form?.elements.id.value || widget.getAttribute("product");
+      return { variant_id, quantity: Number(form?.elements.quantity?.value) || 1, url: widget.getAttribute("product-url") || location.pathname };
+    },
     watch(signal, changed) {
-      onRequests(/\/cart\/(add|change|update(?!.js.cartfill)|clear)|\/discount\//, changed, signal);
+      onRequests(/\/cart\/(add|change|update(?!.js.cartfill)|clear)|\/discount\/|\/localization/, changed, signal);
       for (const name of ["lines", "discount"]) {
         document.addEventListener(`shopify:cart:${name}-update`, ({ promise }) => changed(promise), { signal });
       }
@@ -81,30 +106,39 @@ export function shopify(widget) {
 
     quote(entries) {
       const products = {}, share = isOriginal ? 1 : shareLeft(cart);
-      return Promise.all(entries.map(async (asked) => {
+      return Promise.all(entries.map(async ({ items: asked, remove }) => {
         const items = await Promise.all(asked.map((item) => quoted(item, products)));
-        if (!items.every(Boolean)) return null;
+        const line = remove && lineToSwap(cart.items, remove);
+        if (!items.every(Boolean) || (remove && !line)) return null;
+        const { total, unit_price } = line ? linesOf(cart, isOriginal)[cart.items.indexOf(line)] : {};
+        const lost = line ? Math.ceil(100 * (unit_price ?? total / line.quantity) * remove.quantity - 1e-6) : 0;
         const cents = sum(items.map(({ price }, at) => Math.round(100 * price) * asked[at].quantity));
-        return { items, counts: Math.floor(cents * share + 1e-6) / 100 };
+        return { items, counts: (Math.floor(cents * share + 1e-6) - lost) / 100 };
       }));
     },
 
-    async add(items) {
+    async add({ items, remove }) {
       const { items: before } = await json(`${root}cart.js`), update = widget.hasAttribute("redraw") && themeAction();
+      const wanted = items.map(({ variant_id, quantity }) => ({ id: Number(variant_id), quantity }));
+      const line = remove && lineToSwap(before, remove);
       try {
-        if (update) {
-          const lines = items.map(({ variant_id, quantity }) => ({ merchandiseId: `gid://shopify/ProductVariant/${variant_id}`, quantity }));
-          const { userErrors = [], warnings = [] } = await update({ lines });
-          if (userErrors.length || warnings.length) throw new Error([...userErrors, ...warnings][0].message);
+        if (remove) {
+          const [{ id, quantity }] = wanted;
+          const updates = { [line.key]: line.quantity - remove.quantity, [id]: unitsOf(before, id) + quantity };
+          tellTheme(await json(`${root}cart/update.js`, { updates }));
+        } else if (update) {
+          await update({ lines: wanted.map(({ id, quantity }) => ({ merchandiseId: `gid://shopify/ProductVariant/${id}`, quantity })) });
         } else {
-          await json(`${root}cart/add.js`, { items: items.map(({ variant_id, quantity }) => ({ id: Number(variant_id), quantity })) });
+          await json(`${root}cart/add.js`, { items: wanted });
         }
+        // A warning may be about a discount, and no failure. Only the cart itself tells.
+        const { items: after } = await json(`${root}cart.js`);
+        if (wanted.some(({ id, quantity }) => unitsOf(after, id) < unitsOf(before, id) + quantity)) throw new Error("the shop did not add it all");
       } catch (error) {
-        await takeBack(items, before);
+        await takeBack([...wanted.map(({ id }) => id), ...(line ? [line.variant_id] : [])], before);
         throw error;
       }
     },
-
     // Dawn, and the themes built on it, say which sections hold the cart.
     async redraw() {
       if (themeAction()) return true;

@@ -3,6 +3,7 @@ import { call, decimal, json, onRequests, parsed, sum } from "../page.js";
 
 const CLASSIC_EVENTS = "updated_wc_div updated_shipping_method wc_cart_emptied added_to_cart removed_from_cart updated_checkout";
 
+const MOST_QUOTES = 40;
 const textOf = (html) => parsed(html).body.textContent;
 const isFree = ({ method_id, price }) => method_id === "free_shipping" || (Number(price) === 0 && !/pickup/.test(method_id));
 
@@ -17,7 +18,8 @@ function shippingOf({ items, needs_shipping, shipping_rates: packages = [], exte
   const own = extensions?.cartfill;
   if (own?.gap === null || (needs_shipping === false && items.length)) return { applies: false };
   const hasRate = packages.length ? packages.every(({ shipping_rates }) => shipping_rates.some(isFree)) : undefined;
-  return { isFree: hasRate, counted: own?.counted, gap: own && (hasRate ? "0" : own.gap) };
+  const isPaid = packages.some(({ shipping_rates }) => shipping_rates.some((rate) => rate.selected && Number(rate.price) > 0));
+  return { isFree: hasRate, isPaid, counted: own?.counted, gap: own && (hasRate ? "0" : own.gap) };
 }
 
 export function woocommerce(widget) {
@@ -35,7 +37,7 @@ export function woocommerce(widget) {
 
   // Without the plugin, a product's shown price counts for as little as any line's does.
   async function estimate(entries) {
-    const ids = [...new Set([...entries.flat().map((item) => item.variant_id), ...cart.items.map(({ id }) => id)])].filter(Boolean);
+    const ids = [...new Set([...entries.flatMap(({ items }) => items).map((item) => item.variant_id), ...cart.items.map(({ id }) => id)])].filter(Boolean);
     const query = `products?per_page=100&include=${ids}`;
     const found = (await Promise.all([send(query), send(`${query}&type=variation`)])).flat();
     const productOf = (id) => found.find((product) => product.id === Number(id));
@@ -47,12 +49,15 @@ export function woocommerce(widget) {
       const units = quantity + sum(cart.items.filter(({ id }) => id === product.id).map((line) => line.quantity));
       if (units > product.add_to_cart.maximum) return null;
       const isPlain = /^(simple|variation)$/.test(product.type) && !needs_choice && units >= product.add_to_cart.minimum;
-      return { price: decimal(product.prices.price, digits), choose: isPlain ? null : product.permalink };
+      return { price: decimal(product.prices.price, digits), url: product.permalink, choose: isPlain ? null : product.permalink };
     }
-    return entries.map((asked) => {
+    return entries.map(({ items: asked, remove }) => {
+      const at = remove ? cart.items.findIndex(({ id }) => id === Number(remove.variant_id)) : 0;
+      if (at < 0) return null;
+      const lost = remove ? ((counted[at] / cart.items[at].quantity) * remove.quantity) / 10 ** digits : 0;
       const items = asked.map(quoted), total = sum(items.map((item, at) => item?.price * asked[at].quantity));
       // Each line's tax and discount are rounded, either way.
-      return items.every(Boolean) && { items, counts: total * share - (share === 1 ? 0 : (asked.length + 1) / 10 ** digits) };
+      return items.every(Boolean) && { items, counts: total * share - lost - (share === 1 ? 0 : (asked.length + 1) / 10 ** digits) };
     });
   }
 
@@ -72,9 +77,16 @@ export function woocommerce(widget) {
       const percent = (cart.coupons ?? []).some(({ discount_type }) => discount_type === "percent");
       const share = percent ? Math.min(1, ...cart.items.map(({ totals }) => totals.line_total / totals.line_subtotal || 1)) : 1;
       const priceFactor = isOriginal ? 1 : (cart.extensions?.cartfill?.price_factor ?? share);
-      return { lines, currency: cart.totals.currency_code, shipping: shippingOf(cart), priceFactor, customerToken: cart.extensions?.cartfill?.customer_token };
+      const { customer_token: customerToken, rate } = cart.extensions?.cartfill ?? {};
+      const country = widget.hasAttribute("promotion") && cart.shipping_address?.country || undefined;
+      return { lines, currency: cart.totals.currency_code, rate, country, shipping: shippingOf(cart), priceFactor, customerToken };
     },
 
+    canSwap: true,
+    product() {
+      const { variation_id, quantity } = document.querySelector("form.cart, form.wc-block-add-to-cart-with-options")?.elements ?? {};
+      return { variant_id: variation_id ? variation_id.value : widget.getAttribute("product"), quantity: Number(quantity?.value) || 1 };
+    },
     watch(signal, changed) {
       onRequests(/wc\/store\/(v1\/)?(cart\/|batch)|wc-ajax=(?!cartfill|get_refreshed)/, changed, signal);
       // The classic cart posts to its own page, and jQuery may load after us.
@@ -86,27 +98,29 @@ export function woocommerce(widget) {
       signal.addEventListener("abort", () => window.jQuery?.(document.body).off(CLASSIC_EVENTS, handler));
     },
 
-    quote(entries) {
-      const url = cart.extensions?.cartfill?.quote_url;
-      const asked = entries.map((items) => items.map(({ variant_id, quantity }) => ({ id: Number(variant_id), quantity })));
-      return !entries.length ? [] : url ? json(url, asked.slice(0, 40)) : estimate(entries);
+    async quote(entries) {
+      const url = cart.extensions?.cartfill?.quote_url, quotes = [];
+      if (!url) return entries.length ? estimate(entries) : [];
+      const asked = entries.map(({ items, remove }) => [...items, ...(remove ? [{ ...remove, quantity: -remove.quantity }] : [])]
+        .map(({ variant_id, quantity }) => ({ id: Number(variant_id), quantity })));
+      for (let at = 0; at < asked.length; at += MOST_QUOTES) quotes.push(...await json(url, asked.slice(at, at + MOST_QUOTES)));
+      return quotes;
     },
-
-    async add(items) {
-      const before = await send("cart");
-      let now = before;
+    // There is no call that swaps, and a batch is not rolled back. So the removal comes last.
+    async add({ items, remove }) {
+      const before = await send("cart"), setUnits = (key, quantity) => send(quantity ? "cart/update-item" : "cart/remove-item", { key, quantity });
       try {
-        for (const { variant_id, quantity } of items) now = await send("cart/add-item", { id: Number(variant_id), quantity });
+        for (const { variant_id, quantity, variation } of items) await send("cart/add-item", { id: Number(variant_id), quantity, variation });
+        const line = remove && before.items.find(({ id, quantity }) => id === Number(remove.variant_id) && quantity >= remove.quantity);
+        if (remove) await setUnits(line.key, line.quantity - remove.quantity);
       } catch (error) {
-        for (const { key, quantity, id } of now.items) {
+        for (const { key, quantity, id } of (await send("cart")).items) {
           const was = before.items.find((line) => line.key === key)?.quantity;
-          const isOurs = was !== quantity && items.some(({ variant_id }) => Number(variant_id) === id);
-          if (isOurs) await send(was ? "cart/update-item" : "cart/remove-item", { key, quantity: was });
+          if (was !== quantity && items.some(({ variant_id }) => Number(variant_id) === id)) await setUnits(key, was);
         }
         throw error;
       }
     },
-
     async redraw() {
       document.body.dispatchEvent(new CustomEvent("wc-blocks_added_to_cart", { bubbles: true, detail: { preserveCartData: false } }));
       if (document.querySelector(".woocommerce-cart-form")) window.jQuery?.(document.body).trigger("wc_update_cart");

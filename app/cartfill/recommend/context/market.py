@@ -39,7 +39,7 @@ class Markets:
             name = sharing[0]
         if name not in sharing:  # The market's amounts are in another currency than this shopper's.
             name = None
-        if code == own:
+        if code == own or not (own or request.rate):
             if request.rate not in (None, 1):
                 raise RequestError("rate", "is for another `currency` than the store's")
             return Place(name, self._currency, Decimal(1), not (request.country and self._markets))

@@ -17,7 +17,8 @@ from cartfill.recommend.selection.suggestion import Kind, Suggestion
 
 # The likeliest whole is mostly a pair with one unwanted item, there for its price. With this bonus,
 # three wanted items win over that.
-_BONUS = 1.1
+# The less is known, the less a pair's higher chance is to be trusted.
+_BONUS, _BONUS_OF_PRIOR = 1.1, 1.9
 _STEPS_FOR_A_PAIR, _SIZES_TRIED = 1000, 16
 
 
@@ -33,7 +34,7 @@ def find(candidates: Candidates) -> list[Suggestion]:
         snapshot.diversity.per_category,
         request.top_bundles,
         snapshot.limits.bundle_steps,
-        _BONUS,
+        _BONUS + _BONUS_OF_PRIOR * query.scorer.prepared.constants.prior_weight,
     )
     rows, chances, caps = candidates.rows, candidates.chances, snapshot.catalog_index.unit_caps
     if query.sizing:

@@ -27,6 +27,9 @@ _REASONS = {
 }
 
 
+_NOT_PICKED = ", but not among the picks that the widget shows"
+
+
 class Explanation(TypedDict):
     item_id: str
     name: str | None
@@ -44,7 +47,10 @@ def explain(snapshot: Snapshot, request: CartRequest, item_ids: Sequence[str] = 
     query, index = make_query(snapshot, request), snapshot.catalog_index
     reply, suggested = answer_query(snapshot, query), dict[str, Explanation]()
     for place, item in _in_order_shown(reply):
-        message = f"Suggested {place}. {_why(query, index.row(item['item_id']), item)}"
+        message = (
+            f"{'Listed' if place.endswith(_NOT_PICKED) else 'Suggested'} {place}."
+            f" {_why(query, index.row(item['item_id']), item)}"
+        )
         found = Explanation(
             item_id=item["item_id"], name=item["name"], code="suggested", message=message
         )
@@ -77,7 +83,9 @@ def _in_order_shown(reply: Any) -> Iterator[tuple[str, SuggestedItem]]:
     places = [
         (pick["list"], pick["index"], f", with a chance of {pick['chance']:.1%}") for pick in picks
     ]
-    rest = ", though not among the picks" * bool(picks)
+    rest = _NOT_PICKED * (
+        "picks" in reply and all(it["code"] != "not_calibrated" for it in reply["notes"])
+    )
     places += [(name, at, rest) for name in KINDS for at in range(len(reply.get(name, ())))]
     for name, at, chance in places:
         yield from (

@@ -26,6 +26,9 @@ class Picks:
         self._wide_miss = max(candidates.gap // 2, candidates.query.prices.median, 1)
         self._entries: list[tuple[float, Any, int, float]] = []
         """Each one's priority, list, place there, and chance."""
+        self._unlikely: list[tuple[float, Any, int, float]] = []
+        """The first of each list that closes the gap, where it is under our own floor."""
+        self._closes = False
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -37,13 +40,21 @@ class Picks:
             chance, adds = suggestion.chance, suggestion.adds
             if is_boosted:
                 chance /= prod(candidates.boost(row) for row, _ in adds) or 1
+            closes = suggestion.amount >= candidates.gap > 0
+            self._closes |= closes and chance >= self._floor
             if pins and len(adds) == 1 and adds[0][0] in pins:
                 self._entries.append((_PINNED - place, suggestion.kind, place, chance))
             elif chance >= self._floor and suggestion.may_be_picked:
                 self._entries.append((self._priority(suggestion), suggestion.kind, place, chance))
+            elif closes and not place and candidates.request.min_chance is None:
+                self._unlikely.append((self._priority(suggestion), suggestion.kind, place, chance))
 
     def best(self) -> list[Pick]:
+        """Whenever something closes the gap, one such entry is among them."""
         self._entries.sort(key=itemgetter(0), reverse=True)
+        if self._unlikely and not self._closes:
+            last = min(len(self._entries), self._candidates.request.top_picks - 1)
+            self._entries.insert(last, max(self._unlikely, key=itemgetter(0)))
         return [
             {"list": name, "index": place, "chance": float(f"{min(chance, 1):.4g}")}
             for _, name, place, chance in self._entries[: self._candidates.request.top_picks]

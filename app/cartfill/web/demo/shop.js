@@ -1,9 +1,8 @@
 // A plain page that owns its cart, and talks to the widget through DOM events.
 const byId = (id) => document.getElementById(id);
-const SAVED = "cartfill-demo-cart";
-const saved = () => new Map(JSON.parse(localStorage.getItem(SAVED) ?? "[]"));
-let cart = saved();
-let shop, category = "", latest = 0, latestCart = 0;
+const place = () => `cartfill-demo-cart ${shop.store}`;
+const saved = () => new Map(JSON.parse(localStorage.getItem(place()) ?? "[]"));
+let cart, shop, category = "", latest = 0, latestCart = 0;
 
 function money(amount) {
   const style = shop.currency ? { style: "currency", currency: shop.currency } : {};
@@ -27,15 +26,20 @@ function wire(button, action, item, by) {
 // A shop with no prices at all can still show companions.
 const canBeSold = (item) => item.price !== null || !shop.has_prices;
 
-function change(item, by) {
+function change(item, by, isLast = true) {
   const quantity = (cart.get(item.item_id)?.quantity ?? 0) + by;
-  if (quantity > 0) cart.set(item.item_id, { ...item, quantity });
+  if (quantity > 0) cart.set(item.item_id, { ...item, ...cart.get(item.item_id), quantity });
   else cart.delete(item.item_id);
-  localStorage.setItem(SAVED, JSON.stringify([...cart]));
-  showCart();
+  localStorage.setItem(place(), JSON.stringify([...cart]));
+  if (isLast) showCart();
 }
 
 function showCart() {
+  drawCart();
+  checkOut();
+}
+
+function drawCart() {
   const items = [...cart.values()], focused = document.activeElement.closest("#lines button")?.dataset.key;
   byId("lines").replaceChildren(...items.map((item) => {
     const row = card("line", item, item.quantity);
@@ -50,19 +54,20 @@ function showCart() {
   byId("to-cart").textContent = `View cart · ${byId("subtotal").textContent}`;
   const lines = items.map(({ item_id, quantity, price }) => ({ item_id, quantity, unit_price: price }));
   document.dispatchEvent(new CustomEvent("cartfill:cart", { detail: { cart: lines } }));
-  showSaving(lines);
 }
 
-// A real shop grants its own promotions. This one asks the API what the cart has earned.
-async function showSaving(lines) {
-  const turn = ++latestCart, body = JSON.stringify({ cart: lines, promotion: shop.promotion, top_n: 1, top_bundles: 0 });
+// A real shop has its own checkout. This one asks the server for today's names and prices, and what is to pay.
+async function checkOut() {
+  const turn = ++latestCart, lines = [...cart.values()].map(({ item_id, quantity }) => ({ item_id, quantity }));
   byId("saving").hidden = true;
-  if (!shop.promotion) return;
-  const { promotion, subtotal } = await (await fetch("/v1/recommendations", { method: "POST", body })).json();
-  const save = promotion?.kind !== "free_shipping" && Number(promotion?.earned?.save);
-  if (turn !== latestCart || !save) return;
-  byId("saving").textContent = `You save ${money(save)}, and pay ${money(subtotal - save)}`;
-  byId("saving").hidden = false;
+  const body = JSON.stringify({ cart: lines, promotion: shop.promotion });
+  const bill = await fetch("/demo/checkout", { method: "POST", body }).then((reply) => reply.json(), () => null);
+  if (turn !== latestCart || !bill?.items) return;
+  const before = JSON.stringify([...cart]);
+  cart = new Map(bill.items.map((item) => [item.item_id, { ...cart.get(item.item_id), ...item }]));
+  if (JSON.stringify([...cart]) !== before) drawCart();
+  byId("saving").textContent = `You save ${money(bill.save)}, and pay ${money(bill.pay)}`;
+  byId("saving").hidden = !Number(bill.save);
 }
 
 async function showProducts(start = 0) {
@@ -74,10 +79,26 @@ async function showProducts(start = 0) {
   byId("more").hidden = !shop.has_more;
   byId("products")[start ? "append" : "replaceChildren"](...shop.products.map((item) => {
     const row = card("product", item);
-    wire(row.querySelector("button"), "Add", item, 1);
-    row.querySelector("button").disabled = !canBeSold(item);
+    row.querySelector(".name").onclick = () => showProduct(item);
+    row.querySelector(".name").append(Object.assign(document.createElement("button"), { className: "peek", textContent: "Details", ariaLabel: `Details: ${item.name || item.item_id}` }));
+    wire(row.querySelector("button:not(.peek)"), "Add", item, 1);
+    row.querySelector("button:not(.peek)").disabled = !canBeSold(item);
     return row;
   }));
+}
+
+// A product's page, as a dialog.
+function showProduct(item) {
+  const widget = document.createElement("cart-fill"), dialog = byId("details");
+  for (const [name, value] of Object.entries({ placement: "product", product: item.item_id, promotion: shop.promotion ?? "" })) widget.setAttribute(name, value);
+  dialog.querySelector("h2").textContent = item.name || item.item_id;
+  dialog.querySelector("div").replaceChildren(widget);
+  dialog.onclose = () => {
+    widget.remove();
+    if (dialog.returnValue) change(item, 1);
+  };
+  dialog.returnValue = "";
+  dialog.showModal();
 }
 
 function categoryButton(name) {
@@ -91,14 +112,17 @@ function categoryButton(name) {
 }
 
 await showProducts();
+cart = saved();
 if (shop.categories.length) byId("categories").append(...["", ...shop.categories].map(categoryButton));
 if (shop.promotion) document.querySelector("cart-fill").setAttribute("promotion", shop.promotion);
 byId("search").oninput = () => showProducts();
 byId("more").onclick = () => showProducts(byId("products").children.length);
-for (const name of ["storage", "pageshow"]) addEventListener(name, () => { cart = saved(); showCart(); });
+for (const name of ["storage", "pageshow", "focus"]) addEventListener(name, () => { cart = saved(); showCart(); });
 document.addEventListener("cartfill:add", ({ detail }) => {
-  if (detail.items.every(canBeSold)) detail.items.forEach((item) => change(item, item.quantity));
-  else detail.waitUntil(Promise.reject(new Error("it has no price")));
+  if (!detail.items.every(canBeSold)) return detail.waitUntil(Promise.reject(new Error("it has no price")));
+  if (detail.remove) change(detail.remove, -detail.remove.quantity, false);
+  for (const item of detail.items) change(item, item.quantity, false);
+  showCart();
 });
 document.addEventListener("cartfill:ready", showCart);
 new IntersectionObserver(([entry]) => { byId("to-cart").hidden = entry.isIntersecting; }).observe(byId("cart"));

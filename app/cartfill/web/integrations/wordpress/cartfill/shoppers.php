@@ -14,6 +14,9 @@ function customer_token(): ?string
 
 function note_visitor(\WC_Order $order): void
 {
+    if ($rate = rate()) {
+        $order->update_meta_data('_cartfill_rate', $rate);
+    }
     $visitor = $_COOKIE['cartfill_visitor'] ?? '';
     if (is_string($visitor) && preg_match('/^\w{1,64}$/D', $visitor)) {
         $order->update_meta_data('_cartfill_visitor', $visitor);

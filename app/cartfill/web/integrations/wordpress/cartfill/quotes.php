@@ -7,9 +7,10 @@ namespace Cartfill;
 use WC_Product;
 
 const MOST_QUOTES = 40;
-const MOST_ITEMS = 8;
+const MOST_ITEMS = 9;
 
-/** The body is a list of suggestions, each a list of `id` and `quantity`. It changes nothing, so needs no nonce. */
+/** The body is a list of suggestions, each a list of `id` and `quantity`, negative to remove. */
+// It changes nothing, so needs no nonce.
 function send_quotes(): void
 {
     // Saving the session would overwrite what the shopper changes in the meantime.
@@ -40,12 +41,14 @@ function quote($wanted, ?array $goal): ?array
             return null;
         }
         WC()->cart->calculate_totals();
-        if (empty($goal['gap'])) {
-            return ['items' => $items, 'counts' => counted(WC()->cart, false) - $before];
-        }
         $after = free_shipping_goal();
+        $found = ['items' => $items, 'gap' => $after ? amount($after['gap']) : null];
+        $found['counted'] = $after ? amount($after['counted']) : null;
+        if (empty($goal['gap'])) {
+            return $found + ['counts' => counted(WC()->cart, false) - $before];
+        }
         $counts = $after && !$after['gap'] ? max($goal['gap'], $after['counted'] - $goal['counted']) : 0;
-        return ['items' => $items, 'counts' => $counts ?: $goal['gap'] - ($after ?? $goal)['gap']];
+        return $found + ['counts' => $counts ?: $goal['gap'] - ($after ?? $goal)['gap']];
     } finally {
         WC()->cart = $cart;
     }
@@ -56,15 +59,22 @@ function try_adding($wanted): ?array
 {
     $id = is_array($wanted) ? absint($wanted['id'] ?? 0) : 0;
     $product = $id ? wc_get_product($id) : null;
-    $quantity = $product ? absint($wanted['quantity'] ?? 1) : 0;
+    $quantity = $product ? (int) ($wanted['quantity'] ?? 1) : 0;
+    if ($quantity < 0) {
+        return try_removing($id, -$quantity);
+    }
     if (!$quantity || !may_be_added($product, $quantity)) {
         return null;
     }
     $product_id = $product->get_parent_id() ?: $id;
     $variation_id = $product->is_type('variation') ? $id : 0;
     $variation = $variation_id ? $product->get_variation_attributes() : [];
-    $is_plain = $product->is_type(['simple', 'variation']) && !in_array('', $variation, true)
+    $is_valid = $product->is_type(['simple', 'variation'])
         && apply_filters('woocommerce_add_to_cart_validation', true, $product_id, $quantity, $variation_id, $variation);
+    $open = $is_valid && in_array('', $variation, true) ? open_attributes($product_id, $variation) : [];
+    // WPML and Polylang give the page in the shopper's language.
+    $translation = wc_get_product(apply_filters('wpml_object_id', $id, get_post_type($id), true));
+    $page = ($translation ?: $product)->get_permalink();
 
     $contents = WC()->cart->get_cart_contents();
     $key = WC()->cart->generate_cart_id($product_id, $variation_id, $variation);
@@ -73,9 +83,43 @@ function try_adding($wanted): ?array
     WC()->cart->set_cart_contents(array_replace($contents, [$key => $line]));
     return [
         'price' => amount((float) wc_get_price_to_display($product, ['display_context' => 'cart'])),
-        'url' => $product->get_permalink(),
-        'choose' => $is_plain ? null : $product->get_permalink(),
+        'url' => $page,
+        'choose' => $is_valid && !$open ? null : $page,
+        'open' => $open,
     ];
+}
+
+/** Those that a variation leaves at "any", each with the values to choose from. */
+function open_attributes(int $product_id, array $variation): array
+{
+    $open = [];
+    foreach (wc_get_product($product_id)->get_variation_attributes() as $name => $values) {
+        if (($variation[wc_variation_attribute_name($name)] ?? '') === '') {
+            $title = fn ($value) => taxonomy_exists($name) ? get_term_by('slug', $value, $name)->name : $value;
+            $open[] = [
+                'attribute' => $name,
+                'label' => wc_attribute_label($name),
+                'values' => array_map(
+                    fn ($value) => ['value' => $value, 'name' => $title($value)],
+                    array_values($values)
+                ),
+            ];
+        }
+    }
+    return $open;
+}
+
+function try_removing(int $id, int $quantity): ?array
+{
+    $contents = WC()->cart->get_cart_contents();
+    foreach ($contents as $key => $line) {
+        if (($line['variation_id'] ?: $line['product_id']) === $id && $line['quantity'] >= $quantity) {
+            $contents[$key]['quantity'] -= $quantity;
+            WC()->cart->set_cart_contents(array_filter($contents, fn ($line) => $line['quantity'] > 0));
+            return [];
+        }
+    }
+    return null;
 }
 
 function may_be_added(WC_Product $product, int $quantity): bool

@@ -3,7 +3,7 @@
 /**
  * Plugin Name: cartfill
  * Description: Shows how far the cart is from free shipping, and the items that get it there.
- * Version: 0.1.0
+ * Version: 0.2.0
  * Requires at least: 6.5
  * Requires PHP: 7.4
  * Requires Plugins: woocommerce
@@ -19,7 +19,10 @@ defined('ABSPATH') || exit;
 require __DIR__ . '/settings.php';
 require __DIR__ . '/placement.php';
 require __DIR__ . '/shipping.php';
+require __DIR__ . '/rates.php';
+require __DIR__ . '/currency.php';
 require __DIR__ . '/quotes.php';
+require __DIR__ . '/status.php';
 require __DIR__ . '/shoppers.php';
 require __DIR__ . '/connection.php';
 
@@ -37,6 +40,7 @@ add_action('woocommerce_init', function (): void {
     if (address()) {
         place_widget();
         extend_cart_reply();
+        add_filter('woocommerce_shipping_chosen_method', __NAMESPACE__ . '\prefer_free_rate', 10, 3);
         add_action('woocommerce_checkout_create_order', __NAMESPACE__ . '\note_visitor');
         add_action('woocommerce_store_api_checkout_update_order_meta', __NAMESPACE__ . '\note_visitor');
         add_action('wc_ajax_cartfill_quote', __NAMESPACE__ . '\send_quotes');

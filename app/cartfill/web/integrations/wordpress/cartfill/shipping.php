@@ -19,6 +19,7 @@ function extend_cart_reply(): void
                 'gap' => $goal ? amount($goal['gap']) : null,
                 'counted' => $goal ? amount($goal['counted']) : null,
                 'price_factor' => price_factor(WC()->cart, $goal['ignores_coupons'] ?? false),
+                'rate' => rate(),
                 'quote_url' => \WC_AJAX::get_endpoint('cartfill_quote'),
                 'customer_token' => customer_token(),
             ];
@@ -36,8 +37,13 @@ function free_shipping_goal(): ?array
 {
     $farthest = null;
     foreach (WC()->cart->needs_shipping() ? WC()->cart->get_shipping_packages() : [] as $package) {
-        $methods = WC_Shipping_Zones::get_zone_matching_package($package)->get_shipping_methods(true);
-        $goals = array_filter(array_map(fn ($method) => goal_of($method, $package), $methods));
+        $zone = WC_Shipping_Zones::get_zone_matching_package($package);
+        $goals = array_filter(array_map(fn ($method) => goal_of($method, $package), $zone->get_shipping_methods(true)));
+        if (($stated = stated_threshold($zone, $package)) !== null) {
+            $counted = counted(WC()->cart, false);
+            $gap = max(round($stated - $counted, wc_get_price_decimals()), 0);
+            $goals = [['gap' => $gap, 'counted' => $counted, 'ignores_coupons' => false]];
+        }
         if (!$goals || !WC()->shipping()->is_package_shippable($package)) {
             return null;
         }
@@ -45,6 +51,13 @@ function free_shipping_goal(): ?array
         $farthest = $farthest && $farthest['gap'] >= $goals[0]['gap'] ? $farthest : $goals[0];
     }
     return $farthest;
+}
+
+/** For a shop whose free shipping comes from another method. It is in the shopper's currency. */
+function stated_threshold(\WC_Shipping_Zone $zone, ?array $package): ?float
+{
+    $threshold = apply_filters('cartfill_free_shipping_threshold', null, $zone, $package);
+    return is_numeric($threshold) ? (float) $threshold : null;
 }
 
 function goal_of($method, array $package): ?array

@@ -4,9 +4,16 @@
 
 namespace Cartfill;
 
+const SWITCHES = [
+    'cartfill_choose_free' => 'Choose free shipping once it is earned, unless the shopper chose another rate',
+    'cartfill_on_products' => 'Show the widget on product pages too',
+];
+
 function address(): string
 {
-    return (string) get_option('cartfill_address', '');
+    // The console's download has its server's address in this file.
+    $packed = __DIR__ . '/address.txt';
+    return (string) get_option('cartfill_address', is_readable($packed) ? trim(file_get_contents($packed)) : '');
 }
 
 function measuring(): string
@@ -31,6 +38,13 @@ function register_settings(): void
         'show_in_rest' => true,
         'sanitize_callback' => __NAMESPACE__ . '\checked_measuring',
     ]);
+    foreach (array_keys(SWITCHES) as $name) {
+        register_setting('cartfill', $name, [
+            'type' => 'string',
+            'show_in_rest' => true,
+            'sanitize_callback' => fn ($given) => $given === 'yes' ? 'yes' : 'no',
+        ]);
+    }
     register_setting('cartfill', 'cartfill_shop_key', ['sanitize_callback' => __NAMESPACE__ . '\take_shop_key']);
 }
 
@@ -59,13 +73,13 @@ function link_to_settings(array $links): array
 
 function show_settings(): void
 {
-    $origin = preg_replace('#^(\w+://[^/]+).*#', '$1', home_url());
     $connected_at = get_option('cartfill_connected_at');
-    $choices = ['' => 'Off', 'consent' => 'Once the visitor consents to statistics', 'always' => 'Always'];
+    $choices = ['' => 'As set in cartfill', 'consent' => 'Once the visitor consents to statistics', 'always' => 'Always'];
     ?>
     <div class="wrap">
         <h1>cartfill</h1>
         <?php settings_errors(); ?>
+        <?php show_status(); ?>
         <form method="post" action="options.php">
             <?php settings_fields('cartfill'); ?>
             <table class="form-table" role="presentation">
@@ -75,9 +89,7 @@ function show_settings(): void
                         <input id="cartfill_address" name="cartfill_address" type="url" class="regular-text"
                             placeholder="https://suggest.shop.example" value="<?php echo esc_attr(address()); ?>">
                         <p class="description">
-                            On that server, add <code><?php echo esc_html($origin); ?></code> to
-                            <code>server.cors_origins</code>. The amounts for free shipping come from your
-                            shipping zones. Leave this empty to turn the widget off.
+                            Leave this empty to turn the widget off.
                         </p>
                     </td>
                 </tr>
@@ -90,7 +102,7 @@ function show_settings(): void
                             <?php if ($connected_at) : ?>
                                 <strong>Connected on <?php echo esc_html(wp_date('Y-m-d', $connected_at)); ?>.</strong>
                             <?php endif; ?>
-                            Paste the server's <code>server.shop_key</code>, and orders, prices and stock flow to it.
+                            If the shop is not connected yet, paste the shop key from cartfill's Settings.
                         </p>
                     </td>
                 </tr>
@@ -109,9 +121,17 @@ function show_settings(): void
                         </p>
                     </td>
                 </tr>
+                <?php foreach (SWITCHES as $name => $label) : ?>
+                    <tr><td colspan="2"><label>
+                        <input type="checkbox" name="<?php echo esc_attr($name); ?>" value="yes"
+                            <?php checked(get_option($name, 'yes'), 'yes'); ?>>
+                        <?php echo esc_html($label); ?>
+                    </label></td></tr>
+                <?php endforeach; ?>
             </table>
             <?php submit_button(); ?>
         </form>
+        <?php show_zones(); ?>
     </div>
     <?php
 }
