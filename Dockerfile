@@ -19,6 +19,7 @@ RUN pip install --no-deps --index-url "$TORCH_CPU_INDEX" --constraint /source/co
     && pip install --constraint /source/constraints.txt /wheel/*.whl "psycopg[binary]"
 USER cartfill
 RUN cartfill nightly no-orders --sample-if-empty --store sample && cartfill recommend hand-grinder --store sample
+EXPOSE 8000
 
 # No torch, pandas or DuckDB.
 FROM base AS serving

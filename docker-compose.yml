@@ -1,45 +1,39 @@
-# Put settings in ./cartfill.toml, and secrets in ./.env. Connect a shop, or put exports in ./orders.
-# Until there are orders, the invented sample shop is served.
-x-common: &common
-  init: true
-  restart: unless-stopped
-  env_file: [{ path: .env, required: false }]
-  depends_on:
-    postgres: { condition: service_healthy, required: false }
-
+# DOMAIN=suggest.shop.example docker compose up -d
+# Then `docker compose logs cartfill` shows the link at which you set the password.
+# Settings may go in ./cartfill.toml, secrets in ./.env, and exports in ./orders.
 services:
-  api:
-    <<: *common
-    build: { context: ., target: serving }
+  cartfill:
+    build: { context: ., target: training }
+    init: true
+    restart: unless-stopped
+    command: [start, /orders, --host, 0.0.0.0, --public-url, "https://${DOMAIN:-localhost}"]
+    env_file: [{ path: .env, required: false }]
+    environment:
+      CARTFILL_CONFIG: /cartfill.toml
     volumes:
       - store:/store
       - ./cartfill.toml:/cartfill.toml:ro
-    environment:
-      CARTFILL_CONFIG: /cartfill.toml
-      CARTFILL_SERVER__API_KEY: ${CARTFILL_SERVER__API_KEY:-}
-    ports: ["127.0.0.1:8000:8000"]
-    stop_grace_period: 15s
-    healthcheck:
-      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
-      interval: 15s
-      start_period: 15m
-
-  nightly:
-    <<: *common
-    build: { context: ., target: training }
-    volumes:
-      - store:/store
       # Docker would make a missing folder as root, and its owner could not fill it.
       - { type: bind, source: ./orders, target: /orders, read_only: true, bind: { create_host_path: false } }
-      - ./cartfill.toml:/cartfill.toml:ro
-    environment:
-      CARTFILL_CONFIG: /cartfill.toml
-    command: [nightly, /orders, --sample-if-empty]
+    # For Prometheus on this machine. Caddy does not pass /metrics on.
+    ports: ["127.0.0.1:8000:8000"]
+    stop_grace_period: 15s
+    depends_on:
+      postgres: { condition: service_healthy, required: false }
     healthcheck:
-      # Healthy while a night has ended within the last 26 hours.
-      test: [CMD-SHELL, "find /store/reports -name '*.json' -mmin -1560 | grep -q ."]
-      interval: 5m
-      start_period: 1h
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 15s
+      start_period: 2m
+
+  caddy:
+    image: caddy:2
+    restart: unless-stopped
+    environment:
+      DOMAIN: ${DOMAIN:-localhost}
+    ports: ["80:80", "443:443"]
+    volumes:
+      - ./Caddyfile:/etc/caddy/Caddyfile:ro
+      - certificates:/data
 
   # With `--profile postgres`; see docs/operations.md.
   postgres:
@@ -57,3 +51,4 @@ services:
 volumes:
   store:
   database:
+  certificates:

@@ -27,6 +27,10 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
+def is_scratch(folder: Path) -> bool:
+    return folder.name.startswith(_PREFIX)
+
+
 def _clear_abandoned() -> None:
     """Those whose janitor died too, as in a power cut."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):

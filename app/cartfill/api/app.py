@@ -6,33 +6,39 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Response
-from fastapi.middleware.cors import CORSMiddleware
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from cartfill.api import metrics
 from cartfill.api.console_routes import add_console
+from cartfill.api.demo import add_demo_shop
 from cartfill.api.faults import Fault, handle_faults
 from cartfill.api.measuring import add_event_route
 from cartfill.api.observing import Observing
-from cartfill.api.pages import add_demo_shop, add_widget
+from cartfill.api.origins import Origins
+from cartfill.api.pages import add_widget
 from cartfill.api.routes import add_routes, ready
 from cartfill.api.schema import openapi
+from cartfill.api.server import Mode
 from cartfill.api.shop_routes import add_shop_routes
 from cartfill.api.watcher import Watcher
+from cartfill.console.context import Console
 from cartfill.settings import Settings
 
 
-def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
-    watcher = Watcher(settings)
+def create_app(given: Settings, mode: Mode = "serve") -> FastAPI:
+    watcher = Watcher(given)
+    settings, console = watcher.settings, Console(watcher, is_self_run=mode == "start")
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # The libraries' objects are many, and a full collection of them would stall a request.
         gc.freeze()
         watcher.start()
+        console.start()
         yield
+        console.stop()
         watcher.stop()
 
     # Its /docs page brings its own scripts, and so needs no internet.
@@ -45,26 +51,25 @@ def create_app(settings: Settings, with_demo_shop: bool = False) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     handle_faults(app)
-    add_routes(app, watcher, settings)
-    add_shop_routes(app, watcher, settings)
+    add_routes(app, watcher)
+    add_shop_routes(app, watcher)
     add_event_route(app, watcher.recorder)
-    add_console(app, watcher, settings)
-    _add_operations(app, watcher)
-    add_widget(app)
-    if with_demo_shop:
+    add_console(app, console)
+    _add_operations(app, watcher, is_public=mode == "start")
+    add_widget(app, watcher)
+    if mode == "demo":
         add_demo_shop(app, watcher)
-    if origins := settings.server.cors_origins:
-        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
+    app.add_middleware(Origins, watcher=watcher)
     app.add_middleware(Observing, log_everything=settings.server.access_log)
 
     def document() -> dict[str, Any]:
-        return openapi(app, watcher.live.snapshot if watcher.live else None)
+        return openapi(app, watcher)
 
     app.openapi = document  # type: ignore[method-assign]
     return app
 
 
-def _add_operations(app: FastAPI, watcher: Watcher) -> None:
+def _add_operations(app: FastAPI, watcher: Watcher, is_public: bool) -> None:
     @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz")
     async def health() -> dict[str, str]:
@@ -79,7 +84,9 @@ def _add_operations(app: FastAPI, watcher: Watcher) -> None:
         return {"status": "ready", "model_version": manifest.version, "sample": manifest.is_sample}
 
     @app.get("/metrics", include_in_schema=False)
-    def report() -> Response:
+    def report(request: Request) -> Response:
+        if is_public and "x-forwarded-for" in request.headers:
+            raise HTTPException(404)
         manifest = watcher.live.snapshot.model.manifest if watcher.live else None
         pointer = watcher.store.stored_pointer()
         return Response(

@@ -9,14 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from cartfill.api.bodies import KEYED, body_of, read_body
 from cartfill.api.faults import Fault
 from cartfill.api.keys import has_key, require_key
-from cartfill.api.watcher import Watcher
 from cartfill.console.app import console_app
 from cartfill.console.context import Console
 from cartfill.domain.catalog import LONGEST_ID, ItemId
 from cartfill.recommend.reply.explain import Explained, explain, unmatched_in
 from cartfill.recommend.schemas import CartRequest
 from cartfill.results.experiments import results_of
-from cartfill.settings import Settings
 from cartfill.store.merchandising import Kind
 
 _SECURED: dict[str, Any] = {"security": [{"key": []}]}
@@ -44,11 +42,14 @@ class Change(Undo):
     """As in the settings file. null removes it."""
 
 
-def add_console(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
-    store, key = watcher.store, settings.console.api_key
-    console = Console(store, settings, lambda: watcher.live)
-    if password := settings.console.password:
-        app.mount("/admin", console_app(console, password.get_secret_value()))
+def add_console(app: FastAPI, console: Console) -> None:
+    store, key = console.store, console.settings.console.api_key
+    if (
+        console.is_self_run
+        or console.settings.console.password
+        or store.keys.read().get("password")
+    ):
+        app.mount("/admin", console_app(console))
 
     @app.get("/v1/catalog", responses=KEYED, openapi_extra=_SECURED)
     def read_catalog(
@@ -58,7 +59,7 @@ def add_console(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     ) -> dict[str, Any]:
         """Items by id. Pass `next` as `after` for more. `cost` needs the console's key."""
-        require_key(request, "server.shop_key", settings.server.shop_key, key)
+        require_key(request, "server.shop_key", console.settings.server.shop_key, key)
         found, currency = (
             store.catalog.search(search, after=after, most=limit + 1),
             console.snapshot.currency,
@@ -85,7 +86,7 @@ def add_console(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     async def explain_cart(request: Request) -> Explained:
         """A reply, with why each item is in it, and why others are not."""
         asked = ExplainRequest.model_validate_json(
-            await read_body(request, settings.limits.body_bytes)
+            await read_body(request, console.settings.limits.body_bytes)
         )
         return await run_in_threadpool(explain, console.snapshot, asked, asked.why_not)
 
@@ -106,7 +107,7 @@ def add_console(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
             ]
             for each in edits
         )
-        in_file = settings.model_dump(
+        in_file = console.settings.model_dump(
             mode="json", include={"rules", "promotions", "experiment", "markets"}
         )
         problems = [
@@ -123,18 +124,22 @@ def add_console(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     @router.put("/merchandising", openapi_extra=body_of(Change, is_keyed=True))
     async def change(request: Request) -> dict[str, int]:
         """Set or remove a promotion, a rule, the margin weight or the experiment."""
-        asked = Change.model_validate_json(await read_body(request, settings.limits.body_bytes))
+        asked = Change.model_validate_json(
+            await read_body(request, console.settings.limits.body_bytes)
+        )
         return {"version": await run_in_threadpool(console.save, **asked.model_dump())}
 
     @router.post("/merchandising/undo", openapi_extra=body_of(Undo, is_keyed=True))
     async def undo(request: Request) -> dict[str, int]:
         """Take back the change that made this version."""
-        asked = Undo.model_validate_json(await read_body(request, settings.limits.body_bytes))
+        asked = Undo.model_validate_json(
+            await read_body(request, console.settings.limits.body_bytes)
+        )
         return {"version": await run_in_threadpool(console.undo, asked.version)}
 
     @router.get("/results", openapi_extra=_SECURED)
     def results() -> dict[str, Any]:
         """As `cartfill results --json`."""
-        return results_of(store, settings)
+        return results_of(store, console.settings)
 
     app.include_router(router)

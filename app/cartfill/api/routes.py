@@ -14,6 +14,7 @@ from cartfill.api import metrics
 from cartfill.api.bodies import FAULTS, KEYED, body_of, read_body
 from cartfill.api.keys import has_key, require_key
 from cartfill.api.measuring import answer_visitor
+from cartfill.api.origins import is_allowed
 from cartfill.api.shortcut import Shortcut
 from cartfill.api.watcher import Watcher
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, check_prices
@@ -21,7 +22,6 @@ from cartfill.domain.orders import VisitorId
 from cartfill.errors import CartfillError, RequestError
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.schemas import CartLine, CartRequest, Reply
-from cartfill.settings import Settings
 
 
 class CatalogPatch(BaseModel):
@@ -42,16 +42,25 @@ def ready(watcher: Watcher) -> LiveSnapshot:
     return watcher.live
 
 
-def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
-    limits = settings.limits
+def add_routes(app: FastAPI, watcher: Watcher) -> None:
+    limits = watcher.settings.limits
 
     def answered(asked: CartRequest, request: Request) -> Response:
-        is_trusted = partial(has_key, request, settings.server.shop_key)
+        is_trusted = partial(has_key, request, watcher.settings.server.shop_key)
         if asked.customer_id and not is_trusted():
             detail = "customer_id needs server.shop_key; a browser sends customer_token"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         snapshot, request_id = ready(watcher).snapshot, request.scope["request_id"]
-        reply = answer_visitor(snapshot, watcher.recorder, asked, request_id, is_trusted)
+        origin = request.scope.get("origin")
+        is_widget = origin and is_allowed(watcher, origin)
+        try:
+            reply = answer_visitor(snapshot, watcher.recorder, asked, request_id, is_trusted)
+        except RequestError as error:
+            if origin and is_widget and error.field in ("promotion", "rate"):
+                watcher.sightings.note("refused", origin, str(error))
+            raise
+        if origin and is_widget:
+            watcher.sightings.note("answered", origin, asked.promotion or "")
         metrics.count_answer(reply, len(asked.cart))
         return Response(orjson.dumps(reply), media_type="application/json")
 
@@ -98,7 +107,8 @@ def add_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     )
     async def patch_catalog(request: Request) -> Patched:
         """Change prices, stock and details, or add items. One bad row refuses them all."""
-        require_key(request, "server.api_key", settings.server.api_key, settings.server.shop_key)
+        server = watcher.settings.server
+        require_key(request, "server.api_key", server.api_key, server.shop_key)
         return await run_in_threadpool(
             _patch, watcher, await read_body(request, limits.catalog_body_bytes)
         )

@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -23,6 +24,7 @@ from cartfill.settings.serving import ServerSettings
 
 log = logging.getLogger("cartfill.serving")
 
+Mode = Literal["serve", "start", "demo"]
 _GRACE_SECONDS = 10
 
 
@@ -37,10 +39,10 @@ def bind(server: ServerSettings) -> socket.socket:
         ) from None
 
 
-def serve(settings: Settings, listener: socket.socket, with_demo_shop: bool = False) -> None:
+def serve(settings: Settings, listener: socket.socket, mode: Mode = "serve") -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
     config = uvicorn.Config(
-        partial(_app, settings, with_demo_shop),
+        partial(_app, settings, mode),
         factory=True,
         http=Protocol,
         ws="none",
@@ -64,12 +66,12 @@ def serve(settings: Settings, listener: socket.socket, with_demo_shop: bool = Fa
             Multiprocess(config, [listener]).run()
 
 
-def _app(settings: Settings, with_demo_shop: bool) -> ASGIApp:
+def _app(settings: Settings, mode: Mode) -> ASGIApp:
     # Imported in the worker: FAISS must load after the spawn, and the metrics after their folder.
     from cartfill.api.app import create_app
 
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    return create_app(settings, with_demo_shop)
+    return create_app(settings, mode)
 
 
 def _end_with_supervisor() -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from cartfill.api.bodies import KEYED, body_of, read_body
-from cartfill.api.keys import require_key
+from cartfill.api.keys import has_key, require_key
 from cartfill.api.watcher import Watcher
 from cartfill.domain.catalog import ItemId, Text
 from cartfill.domain.orders import Order
@@ -18,7 +18,6 @@ from cartfill.platforms import PLATFORMS, connecting, sync
 from cartfill.platforms.platform import Platform
 from cartfill.platforms.shop_api import Connection
 from cartfill.platforms.webhooks import is_signed, read_webhook
-from cartfill.settings import Settings
 
 log = logging.getLogger("cartfill.serving")
 
@@ -47,11 +46,11 @@ class Logged(TypedDict):
     changed: int
 
 
-def add_shop_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
-    store, largest = watcher.store, settings.limits.catalog_body_bytes
+def add_shop_routes(app: FastAPI, watcher: Watcher) -> None:
+    store, largest = watcher.store, watcher.settings.limits.catalog_body_bytes
 
     async def keyed_body(request: Request) -> bytes:
-        require_key(request, "server.shop_key", settings.server.shop_key)
+        require_key(request, "server.shop_key", watcher.settings.server.shop_key)
         return await read_body(request, largest)
 
     def log_orders(body: bytes) -> Logged:
@@ -77,12 +76,14 @@ def add_shop_routes(app: FastAPI, watcher: Watcher, settings: Settings) -> None:
     @app.post("/v1/connect/woocommerce", include_in_schema=False)
     async def connect(request: Request) -> dict[str, Any]:
         """For the WordPress plugin, which hands over a key that it has made."""
+        if not has_key(request, watcher.settings.server.shop_key):
+            raise HTTPException(401, "that is not this server's shop key")
         given = PluginConnection.model_validate_json(await keyed_body(request)).model_dump()
         try:
             notes = await run_in_threadpool(connecting.connect, store, "woocommerce", **given)
         except CartfillError as error:
             raise RequestError("address", str(error)) from None
-        keys = [key.get_secret_value() for key in settings.customers.signing_keys]
+        keys = [key.get_secret_value() for key in watcher.settings.customers.signing_keys]
         return {"notes": notes, "signing_key": next(iter(keys), None)}
 
     def take_webhook(

@@ -11,9 +11,10 @@ from cartfill.errors import CartfillError
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.results.recorder import Recorder
-from cartfill.settings import Settings
+from cartfill.settings import Settings, with_owners
 from cartfill.store.database import Database
 from cartfill.store.models import Store
+from cartfill.store.sightings import Sightings
 
 log = logging.getLogger("cartfill.serving")
 
@@ -27,11 +28,16 @@ _PATIENCE_SECONDS = 5
 class Watcher:
     """The catalog has a thread of its own, so that loading a model never delays a sell-out."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, given: Settings) -> None:
+        """`given` are the settings of the file, the environment and the flags."""
+        self.given, self.settings = given, (settings := with_owners(given))
         self.live: LiveSnapshot | None = None
         self.store = Store.of(settings)
         self.recorder = Recorder(self.store.activity, settings.events, metrics.count_dropped)
-        self._settings = settings
+        self.sightings = Sightings(self.store.activity)
+        self.shop_origin: str | None = None
+        self._files: list[int] = []
+        self._changing = threading.RLock()
         self._tried: str | None = None
         self._retry_at = 0.0
         self._settled: dict[Database, object] = {}
@@ -56,7 +62,27 @@ class Watcher:
             thread.join(_PATIENCE_SECONDS)
         self._recording.join(_PATIENCE_SECONDS)
 
+    def follow_settings(self) -> None:
+        with self._changing:
+            files = (self.store.owner.path, self.store.keys.path)
+            if (
+                state := [path.exists() and path.stat().st_mtime_ns for path in files]
+            ) == self._files:
+                return
+            before, settings, self._files = self.settings, with_owners(self.given), state
+            self.store.customers.secret, self.settings = settings.customers.plain_secret, settings
+            if self.live and (before.currency, before.customers) != (
+                settings.currency,
+                settings.customers,
+            ):
+                self.live = LiveSnapshot(self.store, settings)
+
     def _follow_model(self) -> None:
+        with self._changing:
+            self.follow_settings()
+            self._load_current_model()
+
+    def _load_current_model(self) -> None:
         # With its pointer lost, a store names its newest model, which a rollback may have rejected.
         pointer = self.store.stored_pointer() if self.live else self.store.current()
         if not pointer:
@@ -70,7 +96,8 @@ class Watcher:
         if self.live:
             self.live.load_model(version)
         else:
-            self.live = LiveSnapshot(self.store, self._settings)
+            self.live = LiveSnapshot(self.store, self.settings)
+            self._settled.clear()
         self._tried = None
         manifest = self.live.snapshot.model.manifest
         sample = " of the invented sample shop" if manifest.is_sample else ""
@@ -79,8 +106,12 @@ class Watcher:
             log.warning("%s: %s", name, problem)
 
     def _follow_catalog(self) -> None:
+        self._if_changed(self.store.database, self._read_catalog)
+
+    def _read_catalog(self) -> None:
+        self.shop_origin = self.store.merchandising.profile().origin
         if self.live:
-            self._if_changed(self.store.database, self.live.refresh_catalog)
+            self.live.refresh_catalog()
 
     def _follow_shoppers(self) -> None:
         if self.live:
@@ -98,7 +129,8 @@ class Watcher:
         logged, is_last = None, False
         while True:
             try:
-                self.recorder.flush(self.live.snapshot.settings if self.live else self._settings)
+                self.recorder.flush(self.live.snapshot.settings if self.live else self.settings)
+                self.sightings.flush()
             except CartfillError as error:
                 if str(error) != logged:
                     log.warning("Events are not logged: %s", logged := str(error))

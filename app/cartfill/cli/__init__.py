@@ -31,6 +31,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
+    serve.start,
+    serve.reset_password,
     serve.demo,
     shop.connect,
     shop.sync,

@@ -32,12 +32,13 @@ def update(
     force: Annotated[
         bool, Option("--force", help="Replace a model that a rollback holds.")
     ] = False,
+    gated: Annotated[bool, Option("--gated", hidden=True)] = False,
 ) -> None:
     """Add new orders and their new items to the current model, without retraining."""
     settings = load_settings(config, store=store)
     from cartfill_training.jobs import pipeline
 
-    version, added = pipeline.update(orders or [], settings, force)
+    version, added = pipeline.update(orders or [], settings, force, gated)
     if version:
         print(f"Published {version} in {settings.store}; new items: {added:,}")
     else:
@@ -59,16 +60,17 @@ def nightly(
         bool,
         Option("--sample-if-empty", help="Until there are order files, publish the sample shop."),
     ] = False,
+    once: Annotated[bool, Option("--once", hidden=True)] = False,
 ) -> None:
     """Retrain, check and publish. Exits 0 if published or unchanged, 3 if rejected, 1 if failed."""
     settings = load_settings(
         config, store=store, nightly={"schedule": schedule, "timezone": timezone}
     )
+    from cartfill.schedule import Schedule
     from cartfill.store.models import Store
     from cartfill_training.jobs.daytime import Daytime
     from cartfill_training.jobs.reports import EXIT_CODES
     from cartfill_training.jobs.retraining import RetrainingJob
-    from cartfill_training.jobs.schedule import Schedule
     from cartfill_training.progress import log
 
     def run(night: RetrainingJob) -> int:
@@ -81,7 +83,7 @@ def nightly(
         RetrainingJob(orders or [], catalog, settings, force, complete, sample_if_empty),
         Store.of(settings),
     )
-    if not settings.nightly.schedule:
+    if once or not settings.nightly.schedule:
         raise Exit(run(night))
     timetable = Schedule(settings.nightly.schedule, settings.nightly.timezone)
     if force or not target.pointer() or target.holds_sample():

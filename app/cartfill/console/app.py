@@ -1,71 +1,84 @@
-"""Putting the console together, and the way in and out."""
+"""Putting the console together."""
 
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
-from cartfill.console import catalog, editing, measuring, models, overview, trying
-from cartfill.console.context import Console, Posted, go_to, render
-from cartfill.console.guard import COOKIE, Form, Guard, read_form, refuse_other_origins
-from cartfill.errors import CartfillError
+from cartfill.console import (
+    appearance,
+    care,
+    catalog,
+    editing,
+    logging_in,
+    measuring,
+    models,
+    overview,
+    setup,
+    trying,
+    uploads,
+)
+from cartfill.console.context import Console
+from cartfill.console.guard import Guard
+from cartfill.console.page import Page, go_to, render
+from cartfill.errors import CartfillError, RequestError
 from cartfill.results.page import TEMPLATES
 from cartfill.store.merchandising import ConflictError
 
+GUARDED = (overview, setup, uploads, trying, editing, catalog, models, measuring, appearance, care)
+_FILES = {
+    "console.css": TEMPLATES,
+    "console.js": TEMPLATES.parent / "console",
+    "icon.svg": TEMPLATES.parent / "console",
+}
 
-def console_app(console: Console, password: str) -> FastAPI:
+
+def console_app(console: Console) -> FastAPI:
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
-    app.state.console, app.state.guard = console, (guard := Guard(password, console.store.activity))
-    for pages in (overview, trying, editing, catalog, models, measuring):
+    app.state.console, app.state.guard = (
+        console,
+        Guard(console.store, console.settings.console.password),
+    )
+    for pages in (*GUARDED, logging_in):
         app.include_router(pages.router)
+    app.include_router(setup.callbacks)
     for kind in (HTTPException, CartfillError, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
-
-    @app.get("/console.css")
-    def style() -> Response:
-        return FileResponse(TEMPLATES / "console.css")
-
-    @app.get("/console.js")
-    def script() -> Response:
-        return FileResponse(TEMPLATES.parent / "console" / "console.js")
-
-    @app.get("/icon.svg")
-    def icon() -> Response:
-        return FileResponse(TEMPLATES.parent / "console" / "icon.svg")
-
-    @app.get("/login")
-    def login_page() -> Response:
-        return render("login.html", 200, message="")
-
-    @app.post("/login", dependencies=[Depends(refuse_other_origins)])
-    def log_in(request: Request, form: Annotated[Form, Depends(read_form)]) -> Response:
-        guard.log_in(request, form.get("password", ""), response := go_to(""))
-        return response
-
-    @app.post("/logout")
-    def log_out(_: Posted) -> Response:
-        (response := go_to("login")).delete_cookie(COOKIE, path="/admin")
-        return response
-
+    for name, folder in _FILES.items():
+        app.add_route(f"/{name}", _serving(folder / name))
     return app
 
 
-def _refusal(request: Request, error: Exception) -> Response:
-    is_change = request.method != "GET"
-    title = "That did not work" if is_change else "Nothing to show"
-    if isinstance(error, HTTPException):
-        template = "login.html" if error.status_code in (401, 429) else "refusal.html"
-        return render(template, error.status_code, title=title, message=error.detail)
-    if isinstance(error, RequestValidationError):
-        return render(
-            "refusal.html", 422, title=title, message="This address is not one of the console's."
-        )
-    message = f"{str(error)[:1].upper()}{str(error)[1:]}." + " Nothing was changed." * is_change
-    return render(
-        "refusal.html",
-        409 if isinstance(error, ConflictError) else 503,
-        title=title,
-        message=message,
+def _serving(path: Path) -> Callable[[Request], Response]:
+    return lambda _: FileResponse(path)
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    is_change, status, message = (
+        request.method != "GET",
+        422,
+        "This address is not one of the console's.",
     )
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, CartfillError):
+        status = (
+            409
+            if isinstance(error, ConflictError)
+            else 422
+            if isinstance(error, RequestError)
+            else 503
+        )
+        message = f"{str(error)[:1].upper()}{str(error)[1:]}." + " Nothing was changed." * is_change
+    if status == 405 and not is_change:  # The way back to a form's answer.
+        return go_to("")
+    if status == 401:
+        return await logging_in.ask_for_password(request)
+    shown = {"title": "That did not work" if is_change else "Nothing to show", "message": message}
+    with suppress(HTTPException, CartfillError):
+        return Page(request).show("refusal.html", status, **shown)
+    return render("refusal.html", status, **shown)

@@ -1,23 +1,26 @@
-"""What every page works with."""
+"""What the console's pages and its keyed API work with."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from datetime import datetime
-from time import monotonic, time
-from typing import Annotated, Any
+from pathlib import Path
+from time import monotonic
+from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
-from fastapi import Depends, Request
-from fastapi.responses import HTMLResponse, RedirectResponse
-
-from cartfill.console.guard import HEADERS, Form, Guard
-from cartfill.errors import CartfillError
+from cartfill.console.jobs import Jobs
+from cartfill.console.keeper import Keeper
+from cartfill.domain.money import Currency
+from cartfill.domain.promotions import terms_by_market
+from cartfill.errors import CartfillError, RequestError
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.results.experiments import results_of
-from cartfill.results.page import templates
-from cartfill.settings import Settings
-from cartfill.store.merchandising import checked_edit
+from cartfill.results.recorder import Recorder
+from cartfill.settings import Settings, with_owners
+from cartfill.settings.look import Look
+from cartfill.store.activity import read_state
+from cartfill.store.merchandising import ConflictError, checked_edit
 from cartfill.store.models import Store
 
 _PATIENCE_SECONDS = 0.15
@@ -25,28 +28,138 @@ _PATIENCE_SECONDS = 0.15
 _REST = 20
 
 
+class Server(Protocol):
+    """What the console needs of the worker that it runs in."""
+
+    store: Store
+    given: Settings
+    settings: Settings
+    live: LiveSnapshot | None
+    recorder: Recorder
+
+    def follow_settings(self) -> None: ...
+
+
 class Console:
     """Its methods are also the keyed API's."""
 
-    def __init__(
-        self, store: Store, settings: Settings, live: Callable[[], LiveSnapshot | None]
-    ) -> None:
-        self.store, self.settings, self.live = store, settings, live
-        self.zone = ZoneInfo(settings.orders.timezone)
+    def __init__(self, server: Server, is_self_run: bool) -> None:
+        self._server, self.store, self.is_self_run = server, server.store, is_self_run
+        self.jobs, self._keeper = Jobs(self.store), Keeper(self)
         self._worker = ThreadPoolExecutor(1)
         self._results: dict[str, Any] | None = None
         self._pending: Future[None] | None = None
         self._stale_at = 0.0
 
+    def start(self) -> None:
+        if self.is_self_run:
+            threading.Thread(target=self._keeper.run, daemon=True).start()
+
+    def stop(self) -> None:
+        self._keeper.stopping.set()
+        self.jobs.stop()
+
+    def live(self) -> LiveSnapshot | None:
+        return self._server.live
+
+    @property
+    def settings(self) -> Settings:
+        return self._server.settings
+
+    @property
+    def given(self) -> Settings:
+        """Those of the file and the environment, which the console cannot change."""
+        return self._server.given
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.settings.orders.timezone)
+
     @property
     def snapshot(self) -> Snapshot:
         if live := self.live():
             return live.snapshot
-        raise CartfillError("there is no model yet; the overview has the first steps")
+        raise CartfillError("there is nothing to suggest yet; finish the set-up first")
+
+    @property
+    def currency(self) -> Currency:
+        live = self.live()
+        return (
+            Currency.of(self.settings.currency)
+            if self.settings.currency or not live
+            else live.snapshot.currency
+        )
+
+    def change_settings(self, changes: dict[str, Any], are_secret: bool = False) -> None:
+        """They are shaped like the settings file. None takes one back."""
+        with_owners(self.given, changes)
+        with (self.store.keys if are_secret else self.store.owner).editing() as saved:
+            saved["settings"] = _patched(saved.get("settings", {}), changes)
+        self._server.follow_settings()
+
+    def has_lost_activity(self) -> bool:
+        """The servers' own key is made with the file, so a new file has another key, or none."""
+        key = self._server.recorder.key
+        return key is not None and read_state(self.store.activity, "own_key") != key.hex()
+
+    def note_restore(self) -> None:
+        self._server.recorder.key = None
+        self._server.follow_settings()
+
+    def has_named_files(self) -> bool:
+        return bool(self._named_files())
+
+    def retrain(self, force: bool = False, then: Callable[[str | None], object] = bool) -> bool:
+        """Through the gate, on the shop's orders and on what was uploaded."""
+        orders, catalogs = (
+            sorted((self.store.uploads / it).glob("*")) for it in ("orders", "catalog")
+        )
+        night = ["nightly", "--once", *self._named_files(), *map(str, orders), *["--force"] * force]
+        night += [f"--catalog={path}" for path in catalogs[:1]]
+        return self.jobs.begin("Training", [night], then)
+
+    def _named_files(self) -> list[str]:
+        """Those of `cartfill start ORDERS`. An empty folder is none."""
+        named = self.store.owner.read().get("sources", [])
+        return [it for it in named if not Path(it).is_dir() or any(Path(it).glob("[!.]*"))]
+
+    def checked(self, kind: str, name: str, value: Any) -> Any:
+        markets = self.store.merchandising.applied_to(
+            self.settings, {("market", name): None} if kind == "market" else {}
+        ).markets
+        if kind == "market" and not self.currency.code:
+            raise RequestError("currency", "needs the store's own currency to be set first")
+        checked = checked_edit(
+            kind, name, value, self.settings.model_copy(update={"markets": markets}), self.currency
+        )
+        if kind == "market":
+            self._check_promotions({(kind, name): checked})
+        return checked
+
+    def _check_promotions(self, unsaved: dict[tuple[str, str], Any]) -> None:
+        after = self.store.merchandising.applied_to(self.settings, unsaved)
+        for promotion in after.promotions.values():
+            terms_by_market(promotion, self.currency, after.markets)
 
     def save(self, kind: str, name: str, value: Any, version: int) -> int:
-        value = checked_edit(kind, name, value, self.settings, self.snapshot.currency)
-        return self._applied(self.store.merchandising.save(kind, name, value, version))
+        return self._applied(
+            self.store.merchandising.save(kind, name, self.checked(kind, name, value), version)
+        )
+
+    def save_form(self, kind: str, name: str, value: Any, version: int) -> None:
+        """A form that was sent twice has been saved, and is no conflict."""
+        try:
+            self.save(kind, name, value, version)
+        except ConflictError:
+            stored = self.store.merchandising.current().get((kind, name))
+            if not stored or stored.value != self.checked(kind, name, value):
+                raise
+
+    def replace(self, kind: str, name: str, value: Any) -> None:
+        """Whatever its version."""
+        stored = self.store.merchandising.current().get((kind, name))
+        if (stored and stored.value) != self.checked(kind, name, value):
+            self.save(kind, name, value, stored.number if stored else 0)
 
     def undo(self, version: int) -> int:
         return self._applied(self.store.merchandising.undo(version))
@@ -72,50 +185,13 @@ class Console:
         return version
 
 
-class Page:
-    """One request of a logged-in merchant."""
-
-    def __init__(self, request: Request) -> None:
-        self.console: Console = request.app.state.console
-        self.guard: Guard = request.app.state.guard
-        self.request, self.session = request, self.guard.session(request)
-
-    def show(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-        done = self.request.query_params.get("done", "")
-        common = {"csrf": self.session, "done": done, "when": self._when, "ago": _ago}
-        return render(template, status, **common, **values)
-
-    def _when(self, moment: float | str | datetime) -> str:
-        at = datetime.fromtimestamp(_seconds(moment), self.console.zone)
-        return f"{at.day} {at:%b %Y, %H:%M}"
+def _patched(saved: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    changed = {
+        key: _patched(saved.get(key, {}), it) if isinstance(it, dict) else it
+        for key, it in changes.items()
+    }
+    return {key: it for key, it in (saved | changed).items() if it is not None}
 
 
-Visit = Annotated[Page, Depends(Page)]
-
-
-async def _posted(page: Visit) -> Form:
-    return await page.guard.form(page.request, page.session)
-
-
-Posted = Annotated[Form, Depends(_posted)]
-
-
-def render(template: str, status: int, **values: Any) -> HTMLResponse:
-    return HTMLResponse(templates.get_template(template).render(**values), status, HEADERS)
-
-
-def go_to(path: str) -> RedirectResponse:
-    return RedirectResponse(f"/admin/{path}", 303, HEADERS)
-
-
-def _seconds(moment: float | str | datetime) -> float:
-    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    return moment.timestamp() if isinstance(moment, datetime) else moment
-
-
-def _ago(moment: float | str | datetime) -> str:
-    seconds = time() - _seconds(moment)
-    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
-        if (count := int(seconds // size)) > 0:
-            return f"{count:,} {unit}{'s' * (count > 1)} ago"
-    return "just now"
+def look_of(store: Store) -> Look:
+    return Look.model_validate(store.owner.read().get("look", {}))

@@ -1,16 +1,17 @@
 """The holdout, attribution, and advice on the threshold."""
 
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from fastapi import APIRouter, Response
 from pydantic import ValidationError
 
-from cartfill.console.context import Page, Posted, Visit, go_to
-from cartfill.console.forms import fault_in, form_of, number_in, value_of
+from cartfill.console.forms import amount_in, fault_in, form_of, number_in, value_of
 from cartfill.console.guard import Form
+from cartfill.console.page import Page, Posted, Visit, go_to
 from cartfill.errors import CartfillError, RequestError
-from cartfill.results.experiments import end_experiment, list_experiments
+from cartfill.results.experiments import end_experiment, list_experiments, plan_for
 from cartfill.results.thresholds import advise
 from cartfill.store.merchandising import SINGLE, ConflictError
 
@@ -25,6 +26,7 @@ def results(page: Visit) -> Response:
     design = console.snapshot.experiment.model_dump(mode="json", exclude_none=True)
     design |= {
         "holdout": f"{100 * design['holdout']:g}",
+        "placements": " ".join(design["placements"]),
         "window_hours": f"{design['window_hours']:g}",
     }
     return _page(
@@ -36,14 +38,38 @@ def results(page: Visit) -> Response:
 def set_holdout(page: Visit, form: Posted) -> Response:
     try:
         value = value_of(form, page.console.zone) | {"name": form.get("name", "").strip() or None}
-        value["holdout"] = _share(form.get("holdout", ""))
-        page.console.save("experiment", SINGLE, value, number_in(form, "version"))
+        value["holdout"], value["placements"] = (
+            _share(amount_in(form, "holdout") or ""),
+            form.get("placements", "").split(),
+        )
+        page.console.save_form("experiment", SINGLE, value, number_in(form, "version"))
     except (ValidationError, RequestError) as error:
         return _page(page, form, 422, fault_in(error))
     except ConflictError:
         fault = RequestError("name", "was changed by someone else meanwhile; reload to see how")
         return _page(page, form, 409, fault)
-    return go_to("results?done=saved")
+    ended = {row.id for row in list_experiments(page.console.store) if row.ended_at}
+    page.console.results(is_outdated=True)
+    return go_to(
+        f"results?done={'saved_ended' if page.console.snapshot.experiment.id in ended else 'saved'}"
+    )
+
+
+@router.post("/first-experiment")
+def begin(page: Visit, _: Posted) -> Response:
+    console, proposed = (
+        page.console,
+        plan_for(page.console.store) or {"holdout": 0.5, "placements": ["cart"]},
+    )
+    design = {"name": f"{datetime.now(console.zone):%B %Y}"} | {
+        it: proposed[it] for it in ("holdout", "placements")
+    }
+    console.replace(
+        "experiment", SINGLE, console.snapshot.experiment.model_dump(mode="json") | design
+    )
+    with console.store.owner.editing() as owner:
+        owner.setdefault("look", {}).setdefault("measure", "consent")
+    return go_to("results?done=begun")
 
 
 @router.post("/end")
@@ -62,7 +88,7 @@ def _share(percent: str) -> float:
 
 def _page(page: Page, form: Form, status: int = 200, fault: RequestError | None = None) -> Response:
     snapshot, advice = page.console.snapshot, None
-    arrays: Any = snapshot.model.arrays
+    arrays: Any = page.console.store.newest().arrays
     starts, cost = (
         arrays["basket_starts"][-_ORDERS_FOR_ADVICE - 1 :],
         snapshot.experiment.shipping_cost,
@@ -77,6 +103,7 @@ def _page(page: Page, form: Form, status: int = 200, fault: RequestError | None 
         form=form,
         fault=fault,
         advice=advice,
+        is_named=bool(snapshot.experiment.name),
         results=page.console.results(),
         experiments=list_experiments(page.console.store),
         promotions={"": "Automatic"} | {name: name for name in snapshot.promotions},

@@ -3,12 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-import orjson
 from fastapi import APIRouter, Response
 
-from cartfill.console.context import Posted, Visit, go_to
+from cartfill.console.page import Posted, Visit, go_to
 from cartfill.errors import CartfillError
-from cartfill.store.models import Store
+from cartfill.store.reports import nights
 
 router = APIRouter()
 
@@ -21,7 +20,13 @@ def models(page: Visit) -> Response:
         manifests[version] = None
         with suppress(CartfillError):
             manifests[version] = store.manifest(version)
-    return page.show("models.html", pointer=pointer, manifests=manifests, nights=nights(store, 30))
+    return page.show(
+        "models.html",
+        pointer=pointer,
+        manifests=manifests,
+        nights=nights(store, 30),
+        is_self_run=page.console.is_self_run,
+    )
 
 
 @router.post("/rollback")
@@ -30,10 +35,9 @@ def roll_back(page: Visit, form: Posted) -> Response:
     return go_to("models?done=rolled_back")
 
 
-def nights(store: Store, most: int) -> list[dict[str, Any]]:
-    """Their reports, newest first."""
-    reports = []
-    for path in sorted(store.reports.glob("*.json"), reverse=True)[:most]:
-        with suppress(OSError, ValueError):
-            reports.append(orjson.loads(path.read_bytes()))
-    return reports
+@router.post("/train")
+def train(page: Visit, form: Posted) -> Response:
+    has_begun = page.console.retrain(force=form.get("do") == "force")
+    return go_to(
+        f"{'models' if page.console.store.pointer() else 'setup'}?done={'' if has_begun else 'busy'}"
+    )

@@ -7,15 +7,21 @@ from cartfill.recommend.answer import answer
 from cartfill.recommend.recommender import request_of
 from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.recommend.snapshot import Snapshot
-from cartfill.store.merchandising import with_edits
 
 _CARTS, _SHOWN, _SUGGESTIONS, _LINES = 40, 6, 3, 6
 
 
 def preview(console: Console, kind: str, name: str, value: Any) -> dict[str, Any]:
     before = console.snapshot
-    edits = {key: edit.value for key, edit in console.store.merchandising.current().items()}
-    after = before.with_merchandising(with_edits(console.settings, edits | {(kind, name): value}))
+    # It is shown as it will be while it runs.
+    undated = (
+        {key: it for key, it in value.items() if key not in ("starts_at", "ends_at")}
+        if isinstance(value, dict)
+        else value
+    )
+    after = before.with_merchandising(
+        console.store.merchandising.applied_to(console.settings, {(kind, name): undated})
+    )
     index = before.catalog_index
     starts, rows = index.tables.basket_starts[-_CARTS - 1 :].tolist(), index.tables.basket_items
     carts = [
@@ -33,9 +39,9 @@ def preview(console: Console, kind: str, name: str, value: Any) -> dict[str, Any
             " + ".join(it["name"] or it["item_id"] for it in each.get("items", [each]))
             for each in entries
         ]
-        if standing := reply["promotion"]:
-            gap = f"{reply['gap']} to go" if standing["next"] else "Earned"
-            return [gap if standing["active"] else "Not running now", *names]
+        if progress := reply["promotion"]:
+            gap = f"{reply['gap']} to go" if progress["next"] else "Earned"
+            return [gap if progress["active"] else "Not running now", *names]
         return names
 
     compared = [

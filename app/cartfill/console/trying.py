@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
 
-from cartfill.console.context import Visit
+from cartfill.console.forms import amount_in
+from cartfill.console.page import Visit
 from cartfill.errors import RequestError
 from cartfill.recommend.recommender import request_of
 from cartfill.recommend.reply.explain import explain
@@ -14,7 +15,7 @@ from cartfill.recommend.reply.explain import explain
 router = APIRouter()
 _FOUND = 8
 # As the widget asks.
-_LISTS = {"top_n": 9, "top_bundles": 6, "top_picks": 4}
+_LISTS = {"top_n": 9, "top_bundles": 6, "top_picks": 4, "choices": True}
 
 
 @router.get("/try")
@@ -26,7 +27,7 @@ def try_a_cart(
     promotion: str = "",
 ) -> Response:
     snapshot, cart = page.console.snapshot, list(dict.fromkeys(item))
-    index, gap = snapshot.catalog_index, gap.strip()
+    index, gap = snapshot.catalog_index, amount_in({"gap": gap}, "gap") or ""
     best_sellers = (index.items[row] for row in index.sales_order[:_FOUND].tolist())
     found = page.console.store.catalog.search(q, most=_FOUND) if q.strip() else list(best_sellers)
     target = {"gap": gap} if gap else {"promotion": promotion} if promotion else {}

@@ -65,8 +65,7 @@ def connect(
                     f"{connection.address} is not the shop whose orders this store holds. Give it a"
                     " store of its own, or first run `cartfill disconnect --forget`"
                 )
-            for stream in shop.streams:
-                write_state(store.activity, f"sync {stream}", None)
+            read_again(store)
         _save(store, connection)
         store.merchandising.save_profile(shop.profile())
         return notes + register_webhooks(shop)
@@ -82,6 +81,12 @@ def disconnect(store: Store, forget: bool = False) -> None:
         with store.catalog.writing(create=True) as writer:
             writer.forget([item.item_id for item in writer.items() if item.product_id])
         store.merchandising.save_profile(ShopProfile())
+
+
+def read_again(store: Store) -> None:
+    """Have the next sync start from the beginning."""
+    for stream in {stream for it in PLATFORMS.values() for stream in it.client.streams}:
+        write_state(store.activity, f"sync {stream}", None)
 
 
 def register_webhooks(shop: ShopApi) -> list[str]:

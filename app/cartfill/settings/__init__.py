@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -29,6 +30,7 @@ from cartfill.domain.promotions import Promotion
 from cartfill.domain.rules import Rules
 from cartfill.domain.section import Section
 from cartfill.errors import CartfillError, first_fault
+from cartfill.json_file import JsonFile
 from cartfill.settings.nightly import NightlySettings
 from cartfill.settings.reading import CatalogSettings, OrderSettings
 from cartfill.settings.serving import (
@@ -46,6 +48,9 @@ from cartfill.settings.training import (
     SparkSettings,
     WalkSettings,
 )
+
+OWNER, KEYS = "owner.json", "keys.json"
+"""In the store: the settings of the console, and its secrets."""
 
 _RECIPE = {"seed", "graph", "walks", "sdne", "cart_step", "ranker"}
 
@@ -127,12 +132,28 @@ class _Environment(Settings, BaseSettings):
 def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
     """Read `config` (default: the file that CARTFILL_CONFIG names, if any) and the environment.
 
-    `overrides` come last, and are shaped like the file: `server={"port": 9000}`.
+    `overrides` come last, and are shaped like the file: `server={"port": 9000}`. Below them all
+    lies what the store's owner has set in the console.
     """
+    return with_owners(given_settings(config, **overrides))
+
+
+def with_owners(given: Settings, *changes: Mapping[str, Any]) -> Settings:
+    """`changes` are not yet saved. They count as the owner's."""
+    layers = [JsonFile(given.store / name).read().get("settings", {}) for name in (OWNER, KEYS)]
+    if not any(layers := [*layers, *changes]):
+        return given
+    try:
+        return Settings(**reduce(merged, [*layers, given.model_dump(exclude_unset=True)]))
+    except ValidationError as error:
+        raise CartfillError(f"bad setting {first_fault(error)}") from None
+
+
+def given_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
     config = config or os.environ.get("CARTFILL_CONFIG")
     values = _read_toml(Path(config)) if config else {}
     try:
-        return Settings(**_merged(_merged(values, _read_environment()), overrides))
+        return Settings(**merged(merged(values, _read_environment()), overrides))
     except ValidationError as error:
         raise CartfillError(f"bad setting {first_fault(error)}") from None
 
@@ -158,12 +179,12 @@ def _read_environment() -> dict[str, Any]:
         raise CartfillError(f"bad CARTFILL_ variable: {error}; a list or table is JSON") from None
 
 
-def _merged(base: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
     for key, value in later.items():
-        below = merged.get(key, {})
+        below = result.get(key, {})
         if isinstance(value, Mapping) and isinstance(below, Mapping):
-            merged[key] = _merged(below, value)
+            result[key] = merged(below, value)
         elif value is not None:
-            merged[key] = value
-    return merged
+            result[key] = value
+    return result

@@ -23,6 +23,8 @@ class NightlySettings(Section):
     """Trained models kept for rollback. As many updates are kept, apart from them."""
     webhook: SecretStr | None = None
     """A URL that is sent the report of a rejected or failed night."""
+    notify: SecretStr | None = None
+    """An Apprise URL, such as `mailtos://…`, that is told of a bad night or a silent widget."""
     min_orders_share: Share = 0.8
     """Of the current model's orders, on the dates that both cover, the share to be matched."""
     min_same_share: Share = 0.8

@@ -47,7 +47,7 @@ class CustomerSettings(Section):
 
 class ConsoleSettings(Section):
     password: Annotated[SecretStr, Field(min_length=12)] | None = None
-    """Turns on the console at /admin. At least 12 characters."""
+    """The password of the console at /admin, where `cartfill start` is not used. At least 12 characters."""
     api_key: Key | None = None
     """The console's rights over HTTP: rules, explanations, costs and results."""
 
@@ -66,6 +66,8 @@ class LimitSettings(Section):
     """The largest body of a recommendation request."""
     catalog_body_bytes: PositiveInt = 10_000_000
     """The largest body of a catalog update."""
+    upload_bytes: PositiveInt = 500_000_000
+    """The largest file that the console takes."""
     cart_lines: PositiveInt = 1000
     """Lines in a cart."""
     exclude: PositiveInt = 5000

@@ -23,6 +23,7 @@ from cartfill.store.moving import copy_data
 
 FORMAT = 1
 _CONTENTS = "backup.json"
+_UPLOADS = ("orders", "catalog")
 _FILES = ("erased.txt", "owner.json")
 
 
@@ -41,6 +42,7 @@ def back_up(store: Store, archive: Path) -> None:
         if not (files or pointer):
             raise CartfillError(f"the store {store.root} is empty, so there is nothing to back up")
         extra = [*map(store.root.joinpath, _FILES), *store.reports.glob("*.json")]
+        extra += [path for kind in _UPLOADS for path in (store.uploads / kind).glob("*")]
         extra += (store.models / pointer.version).iterdir() if pointer else ()
         files |= {str(path.relative_to(store.root)): path for path in extra if path.exists()}
         draft.touch(0o600)
@@ -73,6 +75,10 @@ def restore(store: Store, archive: Path) -> list[str]:
                 shutil.copy(folder / "owner.json", store.root)
             with suppress(FileNotFoundError):
                 shutil.copytree(copy.reports, store.reports, dirs_exist_ok=True)
+            for kind in _UPLOADS:
+                shutil.rmtree(store.uploads / kind, ignore_errors=True)
+                with suppress(FileNotFoundError):
+                    shutil.copytree(copy.uploads / kind, store.uploads / kind)
             if model:
                 store.adopt(copy.models / model["version"], model["held"])
     return notes

@@ -117,7 +117,14 @@ class Catalog:
             }
         return {}
 
-    def search(self, words: str, show: str = "all", after: str = "", most: int = 50) -> list[Item]:
+    def search(
+        self,
+        words: str,
+        show: str = "all",
+        after: str = "",
+        most: int = 50,
+        blocked: Sequence[str] = (),
+    ) -> list[Item]:
         """By id, the items whose id, name or category holds every word. `show` is a key of `VIEWS`."""
         texts: Any = (
             items.c[name] for name in ("item_id", "name", "sold_name", "category", "sold_category")
@@ -138,7 +145,7 @@ class Catalog:
             is_offered = is_listed & ~items.c.gone & items.c.in_stock.is_not(False) & ~is_charge
             needs_choice = items.c.needs_choice.is_(True) if format_ > 1 else sa.false()
             views = {
-                "withdrawn": ~is_offered,
+                "withdrawn": ~is_offered | items.c.item_id.in_(blocked),
                 "stuck": is_offered & (items.c.price.is_(None) | needs_choice),
             }
             query = sa.select(*columns).where(

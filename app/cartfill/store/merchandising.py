@@ -13,7 +13,7 @@ from cartfill.domain.promotions import Promotion, terms_by_market, with_shops_te
 from cartfill.domain.rules import Rule, Rules
 from cartfill.errors import CartfillError, RequestError
 from cartfill.settings import Settings
-from cartfill.store.database import Database, NoDatabaseError
+from cartfill.store.database import Database, NoDatabaseError, column_at
 from cartfill.store.schema import edits
 
 Kind = Literal["promotion", "rule", "margin", "experiment", "market"]
@@ -34,6 +34,7 @@ class Edit(NamedTuple):
     value: Any
     """None removes it."""
     at: float
+    is_undo: bool | None = None
 
 
 class Merchandising:
@@ -60,10 +61,13 @@ class Merchandising:
     def history(self, most: int) -> list[Edit]:
         return self._read(edits.c.kind != _PROFILE, most)
 
-    def applied_to(self, settings: Settings) -> Settings:
-        return with_edits(settings, {key: edit.value for key, edit in self._latest().items()})
+    def applied_to(
+        self, settings: Settings, unsaved: dict[tuple[str, str], Any] | None = None
+    ) -> Settings:
+        saved = {key: edit.value for key, edit in self._latest().items()}
+        return with_edits(settings, saved | (unsaved or {}))
 
-    def save(self, kind: str, name: str, value: Any, version: int) -> int:
+    def save(self, kind: str, name: str, value: Any, version: int, is_undo: bool = False) -> int:
         """`version` is the one that was read, or 0 for something new. Returns the new one."""
         with self._database.writing(create=True) as connection:
             query = edits.select().filter_by(kind=kind, name=name).order_by(edits.c.number.desc())
@@ -74,20 +78,30 @@ class Merchandising:
                 raise ConflictError("someone else has changed this, or the name is taken")
             number = (connection.scalar(sa.select(sa.func.max(edits.c.number))) or 0) + 1
             connection.execute(
-                edits.insert(), Edit(number, kind, name, value, time.time())._asdict()
+                edits.insert(), Edit(number, kind, name, value, time.time(), is_undo)._asdict()
             )
             return number
 
     def undo(self, number: int) -> int:
-        for edit in self._read(edits.c.number == number):
-            is_same = sa.and_(edits.c.kind == edit.kind, edits.c.name == edit.name)
-            before = self._read(is_same & (edits.c.number < number), 1)
-            return self.save(edit.kind, edit.name, before[0].value if before else None, number)
+        """Undoing again goes further back."""
+        for edit in self._read((edits.c.number == number) & (edits.c.kind != _PROFILE)):
+            if not (values := self.in_force(edit)):
+                raise RequestError("version", "there is nothing left to undo")
+            return self.save(edit.kind, edit.name, [None, *values][-2], number, is_undo=True)
         raise RequestError("version", "there is no such change")
 
+    def in_force(self, last: Edit) -> list[Any]:
+        """A thing's values up to this edit, oldest first, without those that were undone."""
+        is_same = sa.and_(edits.c.kind == last.kind, edits.c.name == last.name)
+        values: list[Any] = []
+        for edit in reversed(self._read(is_same & (edits.c.number <= last.number))):
+            values = values[:-1] if edit.is_undo else [*values, edit.value]
+        return values
+
     def _read(self, where: sa.ColumnElement[bool], most: int | None = None) -> list[Edit]:
-        query = edits.select().where(where).order_by(edits.c.number.desc()).limit(most)
         with suppress(NoDatabaseError), self._database.reading() as (connection, format_):
+            columns = (column_at(edits.c[name], format_) for name in Edit._fields)
+            query = sa.select(*columns).where(where).order_by(edits.c.number.desc()).limit(most)
             return list(map(Edit._make, connection.execute(query))) if format_ > 1 else []
         return []
 

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from cartfill.errors import CartfillError
+from cartfill.json_file import JsonFile
 from cartfill.model.folder import (
     MANIFEST,
     Manifest,
@@ -23,7 +24,7 @@ from cartfill.model.folder import (
     take_lease,
     write_model,
 )
-from cartfill.settings import Settings
+from cartfill.settings import KEYS, OWNER, Settings
 from cartfill.store.activity import ACTIVITY
 from cartfill.store.catalog import Catalog
 from cartfill.store.customers import Customers
@@ -66,7 +67,9 @@ class Store:
         self.merchandising = Merchandising(self.database)
         self.activity = Database(ACTIVITY, root, database_url)
         self.customers = Customers(self.activity, secret, self._has_customers, root / "erased.txt")
-        self.keys = Keys(root / "keys.json")
+        self.keys = Keys(root / KEYS)
+        self.owner = JsonFile(root / OWNER)
+        self.uploads = root / "uploads"
         self.orders = OrderLog(self.activity, self.customers)
         self._pointer = root / "current.json"
         self._next_pointer = root / "current.json.next"
@@ -92,7 +95,9 @@ class Store:
     def current(self) -> Pointer:
         pointer = self.pointer()
         if pointer is None:
-            raise CartfillError(f"the store {self.root} has no model; run `cartfill train` first")
+            raise CartfillError(
+                f"the store {self.root} has no model; run `cartfill start`, or `cartfill train`"
+            )
         return pointer
 
     def manifest(self, version: str) -> Manifest:

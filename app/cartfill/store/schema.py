@@ -58,6 +58,7 @@ edits = sa.Table(
     *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "name")),
     sa.Column("value", sa.JSON(True)),
     sa.Column("at", sa.Double, nullable=False),
+    *_since(3, is_undo=sa.Boolean),
 )
 
 CATALOG = Schema("catalog", FORMAT, formats, first_table=items)

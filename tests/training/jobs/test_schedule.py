@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cartfill import CartfillError
-from cartfill_training.jobs.schedule import Schedule
+from cartfill.schedule import Schedule
 
 WEDNESDAY = datetime(2026, 7, 1, 12, tzinfo=UTC)
 

@@ -1,11 +1,11 @@
 """A night's report: kept in the store, and sent to the webhook when the night was bad."""
 
-import urllib.request
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from cartfill.alerts import send_alert
 from cartfill.settings.nightly import NightlySettings
 from cartfill.store.models import Store
 from cartfill_training.progress import log
@@ -40,19 +40,6 @@ def save(report: Report, store: Store) -> None:
 
 
 def alert(report: Report, settings: NightlySettings) -> None:
-    if not (settings.webhook and EXIT_CODES[report.outcome]):
-        return
-    # Chat services show the field `text`.
-    text = f"cartfill's nightly run was {report.outcome}: {'; '.join(report.reasons)}"
-    # A reason may quote an item's id, which must not become a link or a mention there.
-    alert = _Alert(**dict(report), text=text).model_dump_json()
-    body = alert.translate(str.maketrans("<@", "‹＠")).encode()
-    try:
-        url, headers = settings.webhook.get_secret_value(), {"content-type": "application/json"}
-        urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=15).close()
-    except Exception as error:  # Its message may quote the URL, which is a secret.
-        log.warning("The webhook was not reached (%s)", type(error).__name__)
-
-
-class _Alert(Report):
-    text: str
+    if EXIT_CODES[report.outcome]:
+        text = f"cartfill's nightly run was {report.outcome}: {'; '.join(report.reasons)}"
+        send_alert(text, settings, report.model_dump(mode="json"))

@@ -13,7 +13,7 @@ from cartfill.platforms.sync import sync
 from cartfill.results.experiments import expire_activity
 from cartfill.settings import Settings
 from cartfill.store.customers import NO_SECRET
-from cartfill.store.models import Store
+from cartfill.store.models import Store, StoreBusyError
 from cartfill_training.fitting import NonFiniteError, fit_model, refit_model
 from cartfill_training.ingest.tables.sources import NoFilesError, Source
 from cartfill_training.interactions import Interactions
@@ -54,6 +54,9 @@ class RetrainingJob:
                     sync(store, self.settings, is_thorough=True)
                 expire_activity(store, self.settings)
                 self._decide(store, report)
+        except StoreBusyError as error:  # The other job writes this night's report.
+            report.reasons = [str(error)]
+            return report
         except NonFiniteError as error:
             report.outcome, report.reasons = "rejected", [str(error)]
         except (CartfillError, OSError) as error:

@@ -11,3 +11,4 @@ def upgrade() -> None:
     op.add_column("items", sa.Column("details", sa.JSON))
     op.add_column("items", sa.Column("sold_variant", sa.JSON))
     op.add_column("items", sa.Column("is_charge", sa.Boolean))
+    op.add_column("merchandising_edits", sa.Column("is_undo", sa.Boolean))

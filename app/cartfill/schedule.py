@@ -1,5 +1,6 @@
 """Running nights on a cron line."""
 
+import logging
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -8,7 +9,8 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from cartfill.errors import CartfillError
-from cartfill_training.progress import log
+
+log = logging.getLogger("cartfill.training")
 
 _NAP_SECONDS = 5
 _NICKNAMES = {
