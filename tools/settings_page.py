@@ -13,6 +13,12 @@ from cartfill.settings import Settings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 MARK = "<!-- `make docs` writes the rest of this page. -->\n"
+USUAL = """
+    store currency orders.timezone promotions markets server.public_url server.cors_origins
+    server.shop_key console.password customers.secret nightly.schedule nightly.notify
+""".split()
+"""These open the page, and are left out of their own sections."""
+_LEAD_INS: dict[object, str] = {dict: "Its keys are", tuple: "Any of"}
 
 
 def page() -> str:
@@ -22,10 +28,15 @@ def page() -> str:
 def _tables() -> Iterator[str]:
     fields = Settings.model_fields
     sections = {name: it for name, it in fields.items() if isinstance(it.default, BaseModel)}
-    yield from _table("General", {name: it for name, it in fields.items() if name not in sections})
+    tables = {"General": {name: it for name, it in fields.items() if name not in sections}}
     for section, field in sections.items():
         keys = type(field.default).model_fields
-        yield from _table(str(field.title), {f"{section}.{key}": it for key, it in keys.items()})
+        tables[str(field.title)] = {f"{section}.{key}": it for key, it in keys.items()}
+    every = {name: it for table in tables.values() for name, it in table.items()}
+    yield from _table("What a shop usually sets", {name: every[name] for name in USUAL})
+    yield "\nThe other keys follow by section. Their defaults suit most shops.\n"
+    for title, table in tables.items():
+        yield from _table(title, {name: it for name, it in table.items() if name not in USUAL})
 
 
 def _table(title: str, fields: dict[str, FieldInfo]) -> Iterator[str]:
@@ -36,7 +47,7 @@ def _table(title: str, fields: dict[str, FieldInfo]) -> Iterator[str]:
         meaning = " ".join((field.description or "").split())
         for kind in (field.annotation, *get_args(field.annotation)):
             if get_origin(kind) is Literal:
-                what = "Its keys are" if get_origin(field.annotation) is dict else "One of"
+                what = _LEAD_INS.get(get_origin(field.annotation), "One of")
                 meaning += f" {what} {', '.join(f'`{json.dumps(it)}`' for it in get_args(kind))}."
         yield f"| `{name}` | {shown} | {meaning} |\n"
 
