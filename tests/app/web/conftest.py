@@ -1,10 +1,15 @@
+import os
+import random
 import shutil
+import time
+from collections import Counter
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from helpers import needs, patch, running
+from helpers import catalog_of, needs, patch, running
 
+STEPS = int(os.environ.get("CARTFILL_TEST_STEPS", 12))
 SETTINGS = """
 [server]
 cors_origins = ["*"]
@@ -15,6 +20,11 @@ tiers = [{threshold = 55, free_shipping = true}, {threshold = 120, save = 10, fr
 kind = "free_shipping"
 threshold = 30
 save = 2.50
+markets.eu.threshold = 37
+[markets.eu]
+currency = "EUR"
+countries = ["DE"]
+rate = 0.9
 """
 
 
@@ -41,6 +51,9 @@ def page(browser):
 def demo(tmp_path_factory, trained_store, browser):
     folder = tmp_path_factory.mktemp("demo")
     store = shutil.copytree(trained_store, folder / "store")
+    sold = catalog_of(store).values()
+    pages = ({"item_id": it.item_id, "url": f"/products/{it.group_id}"} for it in sold)
+    patch(store, *(it for it in pages if it["item_id"] != "grinder-brush"))
     patch(
         store,
         {"item_id": "grinder-brush", "variant_id": "71"},
@@ -55,6 +68,7 @@ def demo(tmp_path_factory, trained_store, browser):
     )
     (folder / "settings.toml").write_text(SETTINGS)
     with running(folder, "demo", "--store", store, "--config", folder / "settings.toml") as server:
+        server.store = store
         yield server
 
 
@@ -70,3 +84,95 @@ def shop_page(page, demo):
         return page.locator("cart-fill")
 
     return visit
+
+
+# Counts the requests that are under way, and holds each reply back by `delay`.
+NETWORK = """{
+  const send = fetch;
+  Object.assign(window, { pending: 0, delay: 0 });
+  window.fetch = async (...request) => {
+    pending++;
+    try {
+      const reply = await send(...request);
+      await new Promise((resolve) => setTimeout(resolve, delay));
+      return reply;
+    } finally {
+      pending--;
+    }
+  };
+}"""
+# The widget's claim: empty while it is hidden, and null while anything is under way.
+CLAIM = """() => {
+  const widget = document.querySelector("cart-fill:not([lazy])"), panel = widget?.shadowRoot?.firstChild;
+  if (!panel || pending || (!widget.hidden && panel.ariaBusy === "true")) return null;
+  return widget.hidden ? "" : panel.firstChild.textContent.trim();
+}"""
+TAKE = """(share) => {
+  const rows = document.querySelector("cart-fill:not([lazy])").shadowRoot.querySelectorAll("li:has(button)");
+  const row = rows[Math.floor(share * rows.length)], chooser = row?.querySelector("select");
+  if (chooser?.value === "") chooser.selectedIndex = 1;
+  row?.querySelector("button").click();
+  return Boolean(row);
+}"""
+
+
+class Walk:
+    """Seeded steps of a shopper and a shop. After each, the widget must agree with the checkout.
+
+    A shop can `add`, `remove`, apply a `coupon`, `reprice` and `sell_out`, each given the random draw.
+    It refuses the addition numbered `refused`. Its `gap` is what its checkout lacks for free shipping.
+    """
+
+    KINDS = "take take add remove remove coupon reprice sell_out refuse slow stop"
+
+    def __init__(self, page):
+        self._page, self._draw, self._is_stopped = page, random.Random(0), False
+        page.add_init_script(NETWORK)
+        page.route("**/v1/recommendations", self._pass_on)
+
+    def through(self, shop):
+        tally, kinds = Counter(), []
+        self._check(shop, "the start")
+        for step in range(STEPS):
+            kinds = kinds or self._draw.sample(self.KINDS.split(), len(self.KINDS.split()))
+            kind = kinds.pop()
+            self._step(shop, kind)
+            tally[self._check(shop, (step, kind))] += 1
+        print(dict(tally))
+
+    def _pass_on(self, route):
+        return route.abort() if self._is_stopped else route.fallback()
+
+    def _step(self, shop, kind):
+        self._page.evaluate(f"delay = {400 * (kind == 'slow')}")
+        shop.refused = self._draw.randint(1, 2) if kind == "refuse" else None
+        if kind == "stop":
+            self._is_stopped = True
+            shop.add(self._draw)
+            self._check(shop, "a stopped API")
+            self._is_stopped = False
+            self._page.evaluate("dispatchEvent(new Event('focus'))")
+        elif kind in ("take", "refuse", "slow"):
+            self._page.evaluate(TAKE, self._draw.random())
+        else:
+            getattr(shop, kind)(self._draw)
+
+    def _check(self, shop, step):
+        deadline = time.monotonic() + 30
+        while True:
+            if (claim := self._page.evaluate(CLAIM)) is not None:
+                gap = shop.gap()
+                if self._is_stopped or gap is None:
+                    if not claim:
+                        return "silent"
+                elif gap > 0 and claim == f"You're ${gap:.2f} away from free shipping":
+                    return "away"
+                elif gap <= 0 and claim.startswith("You've earned") and "free shipping" in claim:
+                    return "earned"
+            assert time.monotonic() < deadline, (step, claim, shop.gap())
+            self._page.wait_for_timeout(20)
+
+
+@pytest.fixture
+def walk(page):
+    return Walk(page)

@@ -1,84 +1,152 @@
 """The Shopify snippet, over a mock of the Ajax API that is written from its documentation.
 
-CARTFILL_TEST_DAWN may name a checkout of Dawn, whose own cart scripts then run on the page.
+CARTFILL_TEST_DAWN and CARTFILL_TEST_HORIZON may name checkouts of those themes, whose own cart
+scripts then run on the page.
 """
 
 import hmac
+import json
 import os
+import random
 import re
-from pathlib import Path
 
 import pytest
 from liquid import Environment
 from playwright.sync_api import expect
 
+from cartfill.api.pages import WEB
 from cartfill.domain.customers import customer_of_token
+from helpers import catalog_of
 
 expect.set_options(timeout=20_000)
-DAWN = os.environ.get("CARTFILL_TEST_DAWN")
+CHECKOUTS = {it: os.environ.get(f"CARTFILL_TEST_{it.upper()}") for it in ("dawn", "horizon")}
+CARTS = int(os.environ.get("CARTFILL_TEST_CARTS", 3))
 LIQUID = Environment()
 LIQUID.filters["hmac_sha256"] = lambda text, key: hmac.digest(
     key.encode(), text.encode(), "sha256"
 ).hex()
-SNIPPET = LIQUID.from_string(
-    (Path(__file__).parents[3] / "integrations/shopify/cartfill.liquid").read_text()
-)
-VARIANTS = {
-    1: ("hand-grinder", 3650),
-    2: ("sushi-rice", 2100),
-    71: ("grinder-brush", 390),
-    88: ("nori-sheets", 370),
+SNIPPET = LIQUID.from_string((WEB / "integrations/shopify/cartfill.liquid").read_text())
+IDS = {"hand-grinder": 1, "sushi-rice": 2, "grinder-brush": 71, "nori-sheets": 88}
+# The shop's own prices, in cents, where they differ from our catalog's.
+PRICES = {1: 3650, 2: 2100}
+RATES = {"USD": 1, "EUR": 0.9, "JPY": 150}
+GLOBALS = """<script>
+routes = { cart_url: "/cart", cart_change_url: "/cart/change" }; Theme = { routes };
+Shopify = { currency: %s };
+</script>"""
+# Shopify's own script gives a theme this. It goes by the Storefront API, and may warn.
+ACTIONS = """<script>
+async function updateCart({ lines }) {
+  const items = lines.map(({ merchandiseId, quantity }) => ({ id: Number(merchandiseId.split("/").pop()), quantity }));
+  const promise = fetch("/api/add", { method: "POST", body: JSON.stringify({ items }) })
+    .then(() => ({ warnings: [{ code: "DISCOUNT_NOT_FOUND" }] }));
+  document.dispatchEvent(Object.assign(new Event("shopify:cart:lines-update"), { promise }));
+  return promise;
 }
-DAWN_SCRIPTS = ("constants", "pubsub", "global", "cart", "cart-drawer")
-# What the widget uses of a theme built on Dawn.
-STAND_IN = """<script>
+Shopify.actions = { updateCart: Object.assign(updateCart, { isDefault: () => false }) };
+</script>"""
+# What Horizon imports from Shopify's servers.
+EVENTS = """
+export const StandardEvents = { cartLinesUpdate: "shopify:cart:lines-update", cartDiscountUpdate: "shopify:cart:discount-update" };
+export const createViewEventElement = (Base) => Base;
+export class CartLinesUpdateEvent extends Event {
+  constructor(fields) { Object.assign(super(StandardEvents.cartLinesUpdate, { bubbles: true }), fields); }
+  static createPromise = () => Promise.withResolvers();
+  static createCartFromAjaxResponse = () => ({});
+}
+export class CartErrorEvent {} export class CartDiscountUpdateEvent {} export class CartNoteUpdateEvent {}
+"""
+# What the widget meets of each theme, where there is no checkout of it.
+STAND_INS = {
+    "dawn": """<script>
 for (const [tag, id, section, selector] of [
   ["cart-items", "main-cart-items", "main", ".js-contents"], ["cart-drawer-items", "CartDrawer", "cart-drawer", ".drawer__inner"],
 ]) customElements.define(tag, class extends HTMLElement { getSectionsToRender = () => [{ id, section, selector }]; });
-</script>"""
+async function setQuantity(line, quantity) {
+  const { sections } = await (await fetch("/cart/change", { method: "POST", body: JSON.stringify({ line, quantity }) })).json();
+  const holder = document.querySelector(".shopify-section");
+  holder.innerHTML = sections[holder.querySelector("cart-drawer") ? "cart-drawer" : "main"];
+}
+</script>""",
+    "horizon": """<script>
+document.addEventListener("shopify:cart:lines-update", async ({ promise }) => {
+  await promise;
+  const section = new DOMParser().parseFromString(await (await fetch("/cart?section_id=main")).text(), "text/html");
+  rows.replaceWith(section.getElementById("rows"));
+  document.querySelector("cart-fill").hidden = true;
+});
+function setQuantity(line, quantity) {
+  const promise = fetch("/cart/change", { method: "POST", body: JSON.stringify({ line, quantity }) });
+  document.dispatchEvent(Object.assign(new Event("shopify:cart:lines-update"), { promise }));
+  return promise.then(() => {});
+}
+</script>""",
+}
+DAWN_SCRIPTS = "".join(
+    f'<script src="/assets/{name}.js" defer></script>'
+    for name in ("constants", "pubsub", "global", "cart", "cart-drawer")
+)
+HORIZON_IMPORTS = {"@shopify/events": "/assets/standard-events.js"} | {
+    f"@theme/{name}": f"/assets/{name}.js"
+    for name in ("component", "utilities", "section-renderer", "events", "performance", "morph")
+}
+HORIZON_SCRIPTS = f"""<script type="importmap">{json.dumps({"imports": HORIZON_IMPORTS})}</script>
+<script type="module" src="/assets/component-cart-items.js"></script>"""
+SCRIPTS = {"dawn": DAWN_SCRIPTS, "horizon": HORIZON_SCRIPTS}
 
 
 class Shopify:
-    def __init__(self, page, api):
-        self.lines, self.percent, self.currency, self.ships, self.product = (
+    theme, percent, currency, ships, refused = "dawn", 0, "USD", True, None
+
+    def __init__(self, page, demo):
+        self.page, self.api, self.lines, self.product, self.sold_out = (
+            page,
+            demo.url,
             {1: 1},
-            0,
-            "USD",
-            True,
             {},
+            set(),
         )
-        self.page, self.api, self.snippet, self.sold_out = page, api, "", None
-        page.route(re.compile(r"/(cart|products|assets)\b"), self.serve)
+        sold = [item for item in catalog_of(demo.store).values() if item.group_id]
+        self.items = {IDS.get(item.item_id, at): item for at, item in enumerate(sold, 100)}
+        self.ids = {item.item_id: id_ for id_, item in self.items.items()}
+        self.prices = {id_: round(100 * float(it.price)) for id_, it in self.items.items()} | PRICES
+        page.route(re.compile(r"\d/(de/)?(cart|products|assets|api)\b"), self.serve)
 
     def open(self, country="US", markup=None, **arguments):
         shopper = {
             "localization": {"country": {"iso_code": country}},
             "request": {"locale": {"iso_code": "en"}},
         }
-        self.snippet = markup or SNIPPET.render(
-            api=self.api, **{"threshold": "40"} | arguments, **shopper
-        )
-        self.is_drawer = bool(arguments.get("drawer"))
+        self.arguments = {"threshold": "40"} | arguments
+        self.snippet = markup or SNIPPET.render(api=self.api, **self.arguments, **shopper)
         self.page.goto(f"{self.api}/cart")
         self.page.evaluate("window.isSamePage = true")
         return self.page.locator("cart-fill")
 
+    def price(self, id_):
+        """Abroad, the shop rounds up to a whole unit."""
+        rate = RATES[self.currency]
+        return self.prices[id_] if rate == 1 else 100 * int(self.prices[id_] * rate / 100 + 1)
+
     def cart(self):
+        # A line's key changes with the discounts.
         items = [
-            {"key": f"{id_}:k", "variant_id": id_, "sku": VARIANTS[id_][0], "quantity": units}
-            | {"final_price": VARIANTS[id_][1], "final_line_price": VARIANTS[id_][1] * units}
+            {
+                "key": f"{id_}:{self.percent}",
+                "variant_id": id_,
+                "sku": self.items[id_].item_id,
+                "quantity": units,
+            }
+            | {"final_price": self.price(id_), "final_line_price": self.price(id_) * units}
             for id_, units in self.lines.items()
-            if units
         ]
         subtotal = sum(item["final_line_price"] for item in items)
+        discount = {"value_type": "percentage", "value": f"{self.percent}.0"}
         return {
             "items": items,
             "item_count": sum(self.lines.values()),
             "total_price": subtotal - round(subtotal * self.percent / 100),
-            "cart_level_discount_applications": [
-                {"value_type": "percentage", "value": f"{self.percent}.0"}
-            ]
-            * bool(self.percent),
+            "cart_level_discount_applications": [discount] * bool(self.percent),
             "currency": self.currency,
             "requires_shipping": self.ships,
         }
@@ -86,11 +154,14 @@ class Shopify:
     def sections(self):
         def rows(prefix):
             return "".join(
-                f'<p class="cart-item">{item["sku"]}<input id="{prefix}-{at}" data-index="{at}" data-min="0" step="1"'
+                f'<p class="cart-item" ref="cartItemRows[]">{item["sku"]}<input id="{prefix}-{at}" data-index="{at}" data-min="0" step="1"'
                 f' name="updates[]" value="{item["quantity"]}"><a class="cart-item__name" href="#">.</a></p>'
                 for at, item in enumerate(self.cart()["items"], 1)
             )
 
+        if self.theme == "horizon":
+            main = f'<cart-items-component data-section-id="main"><div id="rows">{rows("Quantity")}</div>{self.snippet}</cart-items-component>'
+            return {"main": f'<div id="shopify-section-main" class="shopify-section">{main}</div>'}
         drawer = f"""<cart-drawer><div id="CartDrawer"><div id="CartDrawer-Overlay"></div><div class="drawer__inner">
             <cart-drawer-items><div id="CartDrawer-CartItems">{rows("Drawer-quantity")}</div>
             <p id="CartDrawer-LiveRegionText"></p><p id="CartDrawer-LineItemStatus"></p></cart-drawer-items>
@@ -107,60 +178,183 @@ class Shopify:
             name: f'<div class="shopify-section">{html}</div>' for name, html in contents.items()
         }
 
+    def html(self):
+        parts = ["cart-drawer"] if self.arguments.get("drawer") else ["main", "footer"]
+        scripts = GLOBALS % json.dumps({"active": self.currency, "rate": str(RATES[self.currency])})
+        scripts += ACTIONS * (self.theme == "horizon")
+        scripts += (SCRIPTS if CHECKOUTS[self.theme] else STAND_INS)[self.theme]
+        sections = "".join(self.sections().get(part, "") for part in parts)
+        return f'<html lang="en"><meta charset="utf-8"><body>{scripts}{sections}<a id="cart-icon-bubble"></a>'
+
     def serve(self, route):
         path, body = route.request.url.removeprefix(self.api), route.request.post_data_json
+        if path == "/assets/standard-events.js":
+            return route.fulfill(body=EVENTS, content_type="text/javascript")
         if path.startswith("/assets"):
-            return route.fulfill(path=DAWN + path)
-        if path == "/cart":
-            parts = ["cart-drawer"] if self.is_drawer else ["main", "footer"]
-            scripts = "".join(
-                f'<script src="/assets/{name}.js" defer></script>' for name in DAWN_SCRIPTS
-            )
-            routes = "<script>routes = {cart_url: '/cart', cart_change_url: '/cart/change'}; Shopify = {}</script>"
-            html = (
-                "".join(map(self.sections().get, parts)) + '<a id="cart-icon-bubble"></a>' + routes
-            )
-            return route.fulfill(
-                body=f'<html lang="en"><body>{html}{scripts if DAWN else STAND_IN}',
-                content_type="text/html",
-            )
+            return route.fulfill(path=CHECKOUTS[self.theme] + path)
+        if path == "/cart" or "section_id=" in path:
+            html = self.html() if path == "/cart" else self.sections()["main"]
+            return route.fulfill(body=html, content_type="text/html")
         if "sections=" in path:
             return route.fulfill(json=self.sections())
-        if path.startswith("/products"):
+        if "/products/" in path:
             variants = [
-                {"id": 87, "sku": "other", "price": 1},
-                {"id": 88, "sku": "nori-sheets", "price": 370, "available": True},
+                {
+                    "id": id_,
+                    "sku": item.item_id,
+                    "price": self.price(id_),
+                    "available": id_ not in self.sold_out,
+                }
+                for id_, item in self.items.items()
+                if path.endswith(f"{item.url}.js")
             ]
             return route.fulfill(json={"variants": variants} | self.product)
-        for line in body["items"] if "/add" in path else ():
-            self.lines[line["id"]] = self.lines.get(line["id"], 0) + line["quantity"]
-            if self.sold_out:
-                return route.fulfill(status=422, json={"description": "Only 1 item was added"})
-        if "/update" in path:
-            self.lines |= {
-                int(key.partition(":")[0]): units for key, units in body["updates"].items()
-            }
-        if "/change" in path:
-            self.lines[self.cart()["items"][int(body["line"]) - 1]["variant_id"]] = body["quantity"]
+        if not self.change(path, body):
+            return route.fulfill(status=422, json={"description": "Not all was added"})
         return route.fulfill(json=self.cart() | ({"sections": self.sections()} if body else {}))
 
-    def set_quantity(self, quantity):
-        if DAWN:
-            self.page.locator(".cart-item input").first.fill(str(quantity))
+    def change(self, path, body):
+        """Returns whether all of it was done. What comes before a refusal stays done."""
+        if "/add" in path:
+            wanted = [
+                (it["id"], self.lines.get(it["id"], 0) + it["quantity"]) for it in body["items"]
+            ]
+        elif "/update" in path:
+            updates = sorted(body["updates"].items(), key=lambda update: ":" not in update[0])
+            wanted = [(int(key.removesuffix(f":{self.percent}")), units) for key, units in updates]
+        elif "/change" in path:
+            wanted = [(list(self.lines)[int(body["line"]) - 1], int(body["quantity"]))]
+        else:
+            return True
+        for at, (id_, units) in enumerate(wanted, 1):
+            if at == self.refused or (id_ in self.sold_out and units > self.lines.get(id_, 0)):
+                self.refused = None
+                return False
+            self.lines = {it: count for it, count in (self.lines | {id_: units}).items() if count}
+        return True
+
+    def set_quantity(self, quantity, line=1):
+        if not CHECKOUTS[self.theme]:
+            return self.page.evaluate(f"setQuantity({line}, {quantity})")
+        with self.page.expect_response("**/cart/change"):
+            if self.theme == "horizon":
+                script = f"(it) => it.updateQuantity({{ line: {line}, quantity: {quantity}, action: 'change' }})"
+                return self.page.locator("cart-items-component").evaluate(script)
+            self.page.locator(".cart-item input").nth(line - 1).fill(str(quantity))
             return self.page.keyboard.press("Tab")
-        return self.page.evaluate(
-            """async (quantity) => {
-                const { sections } = await (await fetch("/cart/change", { method: "POST", body: JSON.stringify({ line: 1, quantity }) })).json();
-                const holder = document.querySelector(".shopify-section");
-                holder.innerHTML = sections[holder.querySelector("cart-drawer") ? "cart-drawer" : "main"];
-            }""",
-            quantity,
-        )
+
+    def expect_the_theme_to_show_the_cart(self):
+        shown = [f"{self.items[id_].item_id}." for id_ in self.lines]
+        expect(self.page.locator(".cart-item")).to_have_text(shown)
+
+    # The steps of a walk.
+
+    def gap(self):
+        return round(float(self.arguments["threshold"]) - self.cart()["total_price"] / 100, 2)
+
+    def add(self, draw):
+        cheap = [id_ for id_, cents in self.prices.items() if cents < 2000]
+        self.change("/add", {"items": [{"id": draw.choice(cheap), "quantity": 1}]})
+        self.page.reload()
+
+    def remove(self, draw):
+        self.expect_the_theme_to_show_the_cart()
+        if len(self.lines) > 1:
+            self.set_quantity(0, draw.randint(1, len(self.lines)))
+
+    def coupon(self, _):
+        self.percent = 20 - self.percent
+        self.page.evaluate("document.dispatchEvent(new Event('shopify:cart:discount-update'))")
+
+    def reprice(self, draw):
+        id_ = draw.choice([*self.lines, *self.offered()])
+        self.prices[id_] = draw.randint(100, 2000)
+        if id_ in self.lines:
+            self.page.evaluate("dispatchEvent(new Event('focus'))")
+
+    def sell_out(self, draw):
+        self.sold_out.add(draw.choice(self.offered() or [2]))
+
+    def offered(self):
+        shown = " ".join(self.page.locator("cart-fill li").all_text_contents())
+        return [id_ for id_, item in self.items.items() if item.name in shown]
 
 
 @pytest.fixture
 def shopify(page, demo):
-    return Shopify(page, demo.url)
+    return Shopify(page, demo)
+
+
+@pytest.fixture(params=CHECKOUTS)
+def themed(request, shopify):
+    shopify.theme = request.param
+    return shopify
+
+
+def test_a_walk(themed, walk):
+    themed.open(threshold="60")
+    walk.through(themed)
+
+
+def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, themed):
+    draw = random.Random(0)
+    for at in range(CARTS):
+        size, is_swap = draw.choice(["s", "m", "l", "xl"]), at % 2
+        pack, larger = draw.choice(
+            [
+                ("espresso-roast-250-g", "espresso-roast-1-kg"),
+                ("breakfast-tea-100-g", "breakfast-tea-500-g"),
+            ]
+        )
+        held, wanted = (
+            (pack, larger) if is_swap else (f"kitchen-trousers-{size}", f"cook-s-t-shirt-{size}")
+        )
+        held, wanted, themed.percent = themed.ids[held], themed.ids[wanted], draw.choice([0, 20])
+        after = {wanted: 1} if is_swap else {held: 1, wanted: 1}
+        themed.lines = after
+        threshold = (themed.cart()["total_price"] - draw.randint(0, 200)) / 100
+        themed.lines = {held: 1}
+        tag = SNIPPET.render(api=themed.api, threshold=f"{threshold:.2f}")
+        widget = themed.open(markup=tag.replace("redraw", 'redraw top-n="10"'), threshold=threshold)
+        widget.get_by_role("button", name="Swap" if is_swap else "Add: Cook's T-shirt").click()
+        expect(widget).to_contain_text("earned")
+        assert (themed.lines, themed.gap() <= 0) == (after, True)
+        themed.expect_the_theme_to_show_the_cart()
+
+
+def test_a_swap_that_fails_half_way_is_taken_back(themed):
+    themed.lines = before = {themed.ids["espresso-roast-250-g"]: 1}
+    tag = SNIPPET.render(api=themed.api, threshold="33").replace("redraw", 'redraw top-n="1"')
+    widget, themed.refused = themed.open(markup=tag), 2
+    widget.get_by_role("button", name="Swap").click()
+    expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    assert themed.lines == before
+    themed.expect_the_theme_to_show_the_cart()
+
+
+def test_a_products_page_follows_the_chosen_variant(page, shopify):
+    small, large = (shopify.ids[f"espresso-roast-{it}"] for it in ("250-g", "1-kg"))
+    product = {
+        "url": shopify.items[small].url,
+        "selected_or_first_available_variant": {"id": small},
+    }
+    form = f'<form action="/cart/add"><input name="id" value="{small}"></form>'
+    widget = shopify.open(
+        markup=form + SNIPPET.render(api=shopify.api, threshold="60", product=product)
+    )
+    expect(widget).to_contain_text("Add this, and you're $12.60 away")
+    page.locator("[name=id]").fill(str(large))
+    expect(widget).to_contain_text("Add this, and you get free shipping")
+
+
+def test_a_market_has_its_own_threshold_and_the_shops_prices(shopify):
+    shopify.currency = "EUR"
+    widget = shopify.open(country="DE", promotion="shipping")
+    expect(widget).to_contain_text("You're €4.00 away")
+    shopify.currency = "JPY"
+    shopify.open(country="JP", promotion="shipping")
+    expect(widget.get_by_role("list", name="Goes well with")).to_contain_text("¥")
+    expect(widget.get_by_role("status")).to_be_empty()
 
 
 @pytest.mark.parametrize("drawer", [False, True])
@@ -209,9 +403,9 @@ def test_no_promise_abroad_for_downloads_or_in_another_currency(page, shopify):
     shopify.ships = False
     expect(shopify.open(countries="us, ca")).to_contain_text("Goes well with")
     expect(page.get_by_role("status")).to_be_empty()
-    shopify.currency = "CAD"
-    shopify.set_quantity(2)
-    expect(page.locator("cart-fill")).to_be_hidden()
+    shopify.ships, shopify.currency = True, "EUR"
+    expect(shopify.open(countries="us, ca")).to_contain_text("€")
+    expect(page.get_by_role("status")).to_be_empty()
 
 
 @pytest.mark.parametrize(
@@ -227,11 +421,12 @@ def test_a_plan_or_a_size_is_left_to_the_shopper(shopify, product):
     expect(link).to_have_attribute("href", "/products/nori")
 
 
-def test_a_refused_addition_is_reported_and_taken_back(shopify):
-    widget, shopify.sold_out = shopify.open(), True
-    widget.get_by_role("button", name="Add: Grinder brush").click()
+def test_a_half_refused_bundle_is_reported_and_taken_back(themed):
+    widget, themed.refused = themed.open(threshold="55"), 2
+    widget.get_by_role("button", name="Add all").first.click()
     expect(widget.get_by_role("alert")).to_contain_text("could not be added")
-    assert shopify.lines == {1: 1, 71: 0}
+    assert themed.lines == {1: 1}
+    themed.expect_the_theme_to_show_the_cart()
 
 
 def test_a_theme_that_uses_the_storefront_api(page, shopify):

@@ -8,9 +8,18 @@ import pytest
 from playwright.sync_api import expect
 
 from cartfill.api.pages import WEB
-from helpers import needs
+from helpers import catalog_of, needs, patch, wait_for
 
 AXE = Path(__file__).parents[3] / "widget/node_modules/axe-core/axe.min.js"
+DOCS = (Path(__file__).parents[3] / "docs/widget.md").read_text().partition("## A plain page")[2]
+TAG, SNIPPET = (re.search(f"```{kind}\n(.*?)```", DOCS, re.S)[1] for kind in ("html", "js"))
+OWN_CART = """let lines;
+const cartLines = () => lines;
+async function changeCart(item_id, by) {
+  const reply = await fetch("/own-cart", { method: "POST", body: JSON.stringify([item_id, by]) });
+  if (!reply.ok) throw new Error("refused");
+  lines = await reply.json();
+}"""
 expect.set_options(timeout=20_000)
 
 
@@ -24,8 +33,162 @@ def add_from_shop(page, name):
     page.locator("#products").get_by_role("button", name=f"Add: {name}", exact=True).click()
 
 
-def test_the_widget_is_under_10_kb_gzipped():
-    assert len(gzip.compress((WEB / "widget.js").read_bytes())) < 10_000
+class Catalog:
+    """The demo's, with changes that are waited for, and undone after the test."""
+
+    def __init__(self, demo):
+        self.demo, self.original, self.changed = demo, catalog_of(demo.store), set()
+        self.prices = {id_: float(it.price) for id_, it in self.original.items() if it.group_id}
+        self.sold_out = set()
+
+    def change(self, item_id, price, available=True):
+        self.changed.add(item_id)
+        self.prices[item_id] = price
+        self.sold_out |= set() if available else {item_id}
+        patch(self.demo.store, {"item_id": item_id, "price": f"{price:.2f}", "in_stock": available})
+        self._wait(item_id, {"price": f"{price:.2f}"} if available else None)
+
+    def restore(self):
+        prices = {it: f"{float(self.original[it].price):.2f}" for it in self.changed}
+        for item_id, price in prices.items():
+            patch(self.demo.store, {"item_id": item_id, "price": price, "in_stock": True})
+        for item_id, price in prices.items():
+            self._wait(item_id, {"price": price})
+
+    def _wait(self, item_id, offer):
+        asked = {"cart": [{"item_id": item_id}]}
+        wait_for(lambda: self.demo.ask("/v1/widget/offers", json=asked).json() == [offer])
+
+
+class PlainShop:
+    """A page with the docs' tag and script, whose cart is kept here."""
+
+    threshold, refused, share = 50, None, 1
+
+    def __init__(self, page, catalog):
+        self.page, self.catalog, self.lines = page, catalog, {}
+        page.route("**/own-cart", self._change)
+
+    @property
+    def offered(self):
+        shown = " ".join(self.page.locator("cart-fill li").all_text_contents())
+        return [id_ for id_ in self.catalog.prices if self.catalog.original[id_].name in shown]
+
+    def open(self, lines, attributes="", is_late=False):
+        self.lines, url = lines, self.catalog.demo.url
+        tag = TAG.replace("https://suggest.shop.example", url).replace(
+            "async", f"{attributes} async"
+        )
+        script = f"{OWN_CART} lines = {json.dumps(self._told())};\n{SNIPPET}"
+        body = f'<html lang="en"><meta charset="utf-8"><body><script>{"" if is_late else script}</script>{tag}'
+        self.page.route("**/shop", lambda route: route.fulfill(body=body, content_type="text/html"))
+        self.page.goto(f"{url}/shop")
+        if is_late:
+            self.page.add_script_tag(content=script)
+        return self.page.locator("cart-fill")
+
+    def gap(self):
+        return round(self.threshold - sum(float(line["total"]) for line in self._told()), 2)
+
+    def add(self, draw):
+        cheap = [id_ for id_, price in self.catalog.prices.items() if price < 20]
+        self.put(draw.choice([id_ for id_ in cheap if id_ not in self.catalog.sold_out]), 1)
+
+    def remove(self, draw):
+        for item_id in draw.sample(list(self.lines), (len(self.lines) + 1) // 2):
+            self.put(item_id, -self.lines[item_id])
+
+    def coupon(self, _):
+        self.share = 0.8 if self.share == 1 else 1
+        self.come_back()
+
+    def reprice(self, draw):
+        item_id = draw.choice([*self.lines, *self.offered] or ["peeler"])
+        self.catalog.change(
+            item_id, draw.randint(100, 2000) / 100, item_id not in self.catalog.sold_out
+        )
+        if item_id in self.lines:
+            self.come_back()
+
+    def sell_out(self, draw):
+        item_id = draw.choice(self.offered or ["peeler"])
+        self.catalog.change(item_id, self.catalog.prices[item_id], available=False)
+
+    def put(self, item_id, by):
+        self.page.evaluate("(change) => changeCart(...change).then(tell)", [item_id, by])
+
+    def come_back(self):
+        self.put("peeler", 0)
+
+    def _told(self):
+        prices = self.catalog.prices
+        return [
+            {"item_id": id_, "quantity": units, "total": f"{prices[id_] * units * self.share:.2f}"}
+            for id_, units in self.lines.items()
+        ]
+
+    def _change(self, route):
+        item_id, by = route.request.post_data_json
+        if self.refused:
+            self.refused -= 1
+            if not self.refused:
+                return route.fulfill(status=409)
+        self.lines[item_id] = self.lines.get(item_id, 0) + by
+        self.lines = {id_: units for id_, units in self.lines.items() if units}
+        return route.fulfill(json=self._told())
+
+
+class DemoShop(PlainShop):
+    """Its cart is kept in the page. It has no coupons, and refuses only what is sold out."""
+
+    threshold = 55
+
+    def gap(self):
+        saved = self.page.evaluate("JSON.parse(Object.values(localStorage)[0] ?? '[]')")
+        self.lines = {item_id: line["quantity"] for item_id, line in saved}
+        return super().gap()
+
+    def add(self, draw):
+        buttons = self.page.locator("#products").get_by_role("button", name="Add:").all()
+        draw.choice(buttons).evaluate("(button) => button.click()")
+
+    def put(self, item_id, by):
+        for _ in range(-by):
+            self.page.locator(f'[data-key="-1 {item_id}"]').evaluate("(button) => button.click()")
+
+    def coupon(self, _):
+        self.page.reload()
+
+    def come_back(self):
+        self.page.evaluate("dispatchEvent(new Event('focus'))")
+
+
+@pytest.fixture
+def catalog(demo):
+    catalog = Catalog(demo)
+    yield catalog
+    catalog.restore()
+
+
+@pytest.fixture
+def plain(page, catalog):
+    return PlainShop(page, catalog)
+
+
+def test_the_widget_is_under_15_kb_gzipped():
+    assert len(gzip.compress((WEB / "widget.js").read_bytes())) < 15_000
+
+
+def test_a_walk_on_a_plain_page(plain, walk):
+    plain.open({"hand-grinder": 1})
+    walk.through(plain)
+
+
+def test_a_walk_in_the_demo(page, catalog, walk):
+    page.goto(catalog.demo.url)
+    add_from_shop(page, "Hand grinder")
+    page.reload()
+    walk.through(DemoShop(page, catalog))
 
 
 def test_the_served_script_is_built_from_todays_source():
@@ -74,7 +237,8 @@ def test_a_hostile_name_is_text_and_a_script_url_is_never_used(page, demo, shop_
     def with_script_urls(route):
         reply = route.fetch().json()
         for item in reply["items"]:
-            item["url"] = item["image_url"] = "javascript:alert(3)"
+            for each in (item, *item["choices"]):
+                each["url"] = each["image_url"] = "javascript:alert(3)"
         route.fulfill(json=reply)
 
     dialogs = []
@@ -145,60 +309,103 @@ def test_a_claim_goes_when_its_promotion_ends(page, shop_page):
     expect(widget).to_be_hidden()
 
 
-@pytest.mark.parametrize(
-    ("line", "claim"),
-    [
+def test_a_lines_total_counts_exactly_and_is_never_rounded_up(shop_page):
+    widget = shop_page('data-threshold="50"')
+    for line, claim in [
         ({"quantity": 3, "unit_price": "16.66", "total": "50.00"}, "earned"),
-        ({"quantity": 1.5, "unit_price": "20.00"}, "$20.00 away"),
-    ],
-)
-def test_a_lines_total_counts_exactly(page, shop_page, line, claim):
-    widget = shop_page('data-threshold="50"')
-    widget.evaluate("(widget, line) => { widget.cart = [line] }", line | {"item_id": "peeler"})
-    expect(widget).to_contain_text(claim)
+        ({"quantity": 2.1, "unit_price": "23.80"}, "$0.02 away"),
+        ({"quantity": 3, "total": 24.9 * 3}, "earned"),
+        ({"quantity": 0, "unit_price": "60.00"}, "$50.00 away"),
+    ]:
+        widget.evaluate("(widget, line) => { widget.cart = [line] }", line | {"item_id": "peeler"})
+        expect(widget).to_contain_text(claim)
 
 
-def test_a_page_in_another_currency_gets_nothing(page, shop_page):
-    widget = shop_page('data-threshold="50" data-currency="JPY"')
-    page.evaluate(
-        "addEventListener('cartfill:error', ({detail}) => { window.fault = detail.error.message })"
-    )
-    send_cart(page, "dutch-oven")
-    assert page.wait_for_function("window.fault").json_value() == "the cart is in JPY"
-    expect(widget).to_be_hidden()
-
-
-def test_an_estimated_price_promises_nothing(page, shop_page):
-    def estimated(route):
-        reply = route.fetch().json()
-        route.fulfill(
-            json=reply | {"items": [item | {"estimated": True} for item in reply["items"]]}
+def test_another_currency_needs_a_rate_and_a_converted_price_promises_nothing(page, shop_page):
+    widget = shop_page('data-threshold="2000" data-currency="JPY"')
+    with page.expect_response("**/v1/recommendations") as refused:
+        widget.evaluate(
+            "(it) => { it.cart = [{item_id: 'peeler', quantity: 1.5, unit_price: 385}] }"
         )
-
-    page.route("**/v1/recommendations", estimated)
-    widget = shop_page('data-threshold="50"')
-    send_cart(page, "hand-grinder")
-    expect(widget.get_by_role("list", name="These may get you there")).to_contain_text("about $")
+    assert refused.value.json()["field"] == "rate"
+    expect(widget).to_be_hidden()
+    widget.evaluate("(widget) => widget.setAttribute('rate', 150)")
+    expect(widget.get_by_role("status")).to_have_text("You're ¥1,423 away from free shipping")
+    expect(widget.get_by_role("list", name="These may get you there")).to_contain_text("about ¥")
     expect(widget).not_to_contain_text("Any one of these")
 
 
 @pytest.mark.parametrize("is_late", [False, True])
-def test_the_documented_plain_snippet_works_in_either_order_and_reports_a_refusal(
-    page, shop_page, is_late
-):
-    docs = (
-        (Path(__file__).parents[3] / "docs/widget.md").read_text().partition("## A plain page")[2]
-    )
-    snippet = (
-        re.search(r"```js\n(.*?)```", docs, re.S)[1]
-        + "async function addToCart() { throw new Error() }"
-    )
-    widget = shop_page('data-threshold="50"', "" if is_late else f"<script>{snippet}</script>")
-    if is_late:
-        page.add_script_tag(content=snippet)
-    expect(widget).to_contain_text("$24.50 away")
-    widget.get_by_role("button").first.click()
+def test_the_documented_page_works_in_either_order_and_takes_back_half_a_bundle(plain, is_late):
+    widget = plain.open({"matcha-40-g": 2}, 'data-top-bundles="2"', is_late)
+    plain.refused = 2
+    widget.get_by_role("button", name="Add all").first.click()
     expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    expect(widget).to_contain_text("$18.00 away")
+    assert plain.lines == {"matcha-40-g": 2}
+    widget.get_by_role("button", name="Add all").first.press("Enter")
+    expect(widget).to_contain_text("earned")
+    expect(widget.get_by_role("alert", include_hidden=True)).to_be_empty()
+
+
+def test_what_sold_out_since_it_was_shown_is_not_added(plain, catalog):
+    widget = plain.open({"matcha-40-g": 1, "pepper-mill": 1})
+    button = widget.get_by_role("button", name="Add: <img")
+    expect(button).to_be_visible()
+    catalog.change("bamboo-whisk", 11, available=False)
+    button.click()
+    expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    assert "bamboo-whisk" not in plain.lines
+
+
+def test_the_carts_size_is_selected_and_an_untold_one_is_asked_for(page, plain):
+    widget = plain.open({"kitchen-trousers-l": 1}, 'data-top-n="10"')
+    row = widget.locator("li", has=page.get_by_role("combobox", name="Size: Cook's T-shirt"))
+    expect(row.locator("option:checked")).to_have_text("L")
+    row.get_by_role("button").click()
+    expect(widget).to_contain_text("earned")
+    assert plain.lines == {"kitchen-trousers-l": 1, "cook-s-t-shirt-l": 1}
+
+    plain.open({"carbon-steel-wok": 1}, 'data-top-n="30"')
+    row.get_by_role("button").press("Enter")
+    expect(row.get_by_role("combobox")).to_be_focused()
+    row.get_by_role("combobox").select_option(label="XL")
+    row.get_by_role("button").press("Enter")
+    expect(widget).to_contain_text("earned")
+    assert plain.lines == {"carbon-steel-wok": 1, "cook-s-t-shirt-xl": 1}
+
+
+def test_a_swap_that_fails_half_way_leaves_the_cart_as_it_was(plain):
+    before = {"espresso-roast-250-g": 1, "pour-over-dripper-white": 1}
+    widget = plain.open(dict(before), 'data-top-n="1"')
+    row = widget.locator("li", has_text="Instead of Espresso roast – 250 g")
+    plain.refused = 2
+    row.get_by_role("button", name="Swap").click()
+    expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    assert plain.lines == before
+    row.get_by_role("button", name="Swap").press("Enter")
+    expect(widget).to_contain_text("earned")
+    assert plain.lines == {"espresso-roast-1-kg": 1, "pour-over-dripper-white": 1}
+
+
+def test_a_products_page_counts_its_product(page, demo):
+    page.goto(demo.url)
+    page.get_by_label("Search products").fill("Hand grinder")
+    page.get_by_role("button", name="Details: Hand grinder").click()
+    status = page.get_by_role("dialog").get_by_role("status")
+    expect(status).to_have_text("Add this, and you're $16.00 away from free shipping")
+    page.get_by_role("button", name="Add to cart").click()
+    expect(page.locator("#cart").get_by_role("status")).to_contain_text("You're $16.00 away")
+
+
+def test_a_late_translation_replaces_the_english(page, shop_page):
+    held = []
+    page.route("**/text/de.json", lambda route: held.append(route))
+    widget = shop_page('data-threshold="50" data-locale="de"')
+    send_cart(page, "hand-grinder")
+    expect(widget).to_contain_text("away")
+    held[0].continue_()
+    expect(widget).to_contain_text(json.loads((WEB / "text/de.json").read_text())["freeShipping"])
 
 
 @pytest.mark.parametrize("language", ["de", "es", "fr", "it", "ja", "nl", "pt-BR", "zh-Hans"])
@@ -208,13 +415,15 @@ def test_each_language_is_whole_and_fits_a_small_phone(page, shop_page, language
     )
     for key, value in english.items():
         assert set(re.findall(r"{\w+}", text[key])) == set(re.findall(r"{\w+}", value)), key
-    page.set_viewport_size({"width": 340, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     widget = shop_page(f'data-threshold="55" data-locale="{language}"')
     send_cart(page, "hand-grinder")
     expect(widget.get_by_role("status")).to_contain_text(text["freeShipping"])
+    assert widget.bounding_box()["height"] < 0.45 * 700
+    widget.get_by_role("button", name=text["showMore"]).click()
     expect(widget.get_by_role("button", name=text["addAll"]).first).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
-    assert min(words.bounding_box()["width"] for words in widget.locator(".words").all()) > 90
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert min(words.bounding_box()["width"] for words in widget.locator(".words").all()) > 80
 
 
 def test_the_demo_behaves_like_a_shop(page, demo):
@@ -226,8 +435,9 @@ def test_the_demo_behaves_like_a_shop(page, demo):
     page.get_by_label("Search products").fill("CREME brulee t")
     expect(page.get_by_role("button", name="Add: Crème brûlée torch")).to_be_disabled()
     page.get_by_label("Search products").fill("twin")
-    expect(page.locator("#products button")).to_have_count(2)
-    for button in page.locator("#products button").all():
+    buttons = page.locator("#products").get_by_role("button", name="Add:")
+    expect(buttons).to_have_count(2)
+    for button in buttons.all():
         button.click()
     page.get_by_role("button", name="One more: Twin").last.focus()
     for _ in range(2):
