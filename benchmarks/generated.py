@@ -1,4 +1,4 @@
-"""Generated orders: six lines each, mostly from one index of 100 items, with a long tail."""
+"""Generated orders: six lines each, mostly from one shelf of 100 items, with a long tail."""
 
 import numpy as np
 

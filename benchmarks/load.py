@@ -43,7 +43,7 @@ def call(port: int, method: str, path: str, body: Any = None, **headers: str) ->
 
 
 @contextmanager
-def serving(*command: object) -> Iterator[tuple[int, subprocess.Popen]]:
+def serving(*command: object, until: str = "/readyz") -> Iterator[tuple[int, subprocess.Popen]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with subprocess.Popen(
@@ -53,7 +53,7 @@ def serving(*command: object) -> Iterator[tuple[int, subprocess.Popen]]:
             while server.poll() is None:
                 time.sleep(0.3)
                 with suppress(ConnectionError, TimeoutError):
-                    call(port, "GET", "/readyz")
+                    call(port, "GET", until)
                     break
             yield port, server
         finally:
@@ -97,7 +97,11 @@ def workers_of(server: subprocess.Popen) -> list[int]:
     ]
 
 
-def workers_memory(server: subprocess.Popen, field: str) -> list[float]:
-    """A field of each worker's smaps_rollup, in megabytes."""
-    texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in workers_of(server)]
-    return [round(int(re.findall(rf"^{field}:\s+(\d+)", text, re.M)[0]) / 1000) for text in texts]
+def memory_of(pid: int, field: str) -> int:
+    """A field of the process's smaps_rollup, in megabytes."""
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return round(int(re.findall(rf"^{field}:\s+(\d+)", text, re.M)[0]) / 1000)
+
+
+def workers_memory(server: subprocess.Popen, field: str) -> list[int]:
+    return [memory_of(pid, field) for pid in workers_of(server)]

@@ -73,6 +73,11 @@ if __name__ == "__main__":
         for body, it in zip(with_gaps, customers[::-1], strict=False)
     ]
     logged = [body | {"visitor_id": f"visitor{at}"} for at, body in enumerate(known)]
+    abroad = [body | {"choices": True, "top_swaps": 3, "country": "DE"} for body in logged]
+    os.environ["CARTFILL_CURRENCY"] = model.manifest.currency or "GBP"
+    os.environ["CARTFILL_MARKETS"] = json.dumps(
+        {"eu": {"countries": ["DE"], "currency": "EUR", "rate": "1.15"}}
+    )
     os.environ["CARTFILL_CUSTOMERS__SIGNING_KEYS"] = json.dumps([KEY])
     os.environ["CARTFILL_EXPERIMENT"] = json.dumps({"name": "speed", "holdout": 0.001})
     with TemporaryDirectory() as folder, ExitStack() as stack:
@@ -95,6 +100,7 @@ if __name__ == "__main__":
             "and picks, and a known shopper": (ours, ROUTE, known),
             "and an experiment, and reply ids": (ours, ROUTE, logged),
             "the same, two workers": (two, ROUTE, logged),
+            "one worker, with choices, swaps and a market": (ours, ROUTE, abroad),
         }
         if sys.argv[3:]:
             for name in [name for name in os.environ if name.startswith("CARTFILL_")]:

@@ -21,8 +21,8 @@ def run(*command: object) -> float:
     return timed(lambda: subprocess.run([*map(str, command)], check=True, capture_output=True))[0]
 
 
-def start(*command: object) -> float:
-    running = serving(*command)
+def start(*command: object, until: str = "/readyz") -> float:
+    running = serving(*command, until=until)
     seconds, _ = timed(running.__enter__)
     running.__exit__(None, None, None)
     return seconds
@@ -51,6 +51,8 @@ def measure(command: str, folder: Path, shops: list[str]) -> dict[str, float]:
         )
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "empty")
     seconds["serve, nothing compiled"] = start(command, "serve", *store)
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "also empty")
+    seconds["its first answer"] = start(command, "serve", *store, until="/v1/companions?item_id=a")
     return seconds
 
 

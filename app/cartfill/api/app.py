@@ -24,11 +24,12 @@ from cartfill.api.server import Mode
 from cartfill.api.shop_routes import add_shop_routes
 from cartfill.api.watcher import Watcher
 from cartfill.console.context import Console
+from cartfill.errors import CartfillError
 from cartfill.settings import Settings
 
 
-def create_app(given: Settings, mode: Mode = "serve") -> FastAPI:
-    watcher = Watcher(given)
+def create_app(given: Settings, mode: Mode = "serve", may_use_stopgap: bool = False) -> FastAPI:
+    watcher = Watcher(given, may_use_stopgap)
     settings, console = watcher.settings, Console(watcher, is_self_run=mode == "start")
 
     @asynccontextmanager
@@ -80,7 +81,9 @@ def _add_operations(app: FastAPI, watcher: Watcher, is_public: bool) -> None:
     @app.get("/readyz", responses={503: {"model": Fault}})
     async def readiness() -> dict[str, str | bool]:
         """A model is loaded and warm."""
-        manifest = ready(watcher).snapshot.model.manifest
+        if (snapshot := ready(watcher).snapshot).is_stopgap:
+            raise CartfillError("the kernels are compiling; until then answers are plainer")
+        manifest = snapshot.model.manifest
         return {"status": "ready", "model_version": manifest.version, "sample": manifest.is_sample}
 
     @app.get("/metrics", include_in_schema=False)

@@ -47,7 +47,7 @@ def add_console(app: FastAPI, console: Console) -> None:
     if (
         console.is_self_run
         or console.settings.console.password
-        or store.keys.read().get("password")
+        or store.keys.read().keys() & {"password", "claim"}
     ):
         app.mount("/admin", console_app(console))
 
@@ -123,7 +123,7 @@ def add_console(app: FastAPI, console: Console) -> None:
 
     @router.put("/merchandising", openapi_extra=body_of(Change, is_keyed=True))
     async def change(request: Request) -> dict[str, int]:
-        """Set or remove a promotion, a rule, the margin weight or the experiment."""
+        """Set or remove a promotion, a rule, a market, the margin weight or the experiment."""
         asked = Change.model_validate_json(
             await read_body(request, console.settings.limits.body_bytes)
         )

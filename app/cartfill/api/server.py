@@ -71,7 +71,7 @@ def _app(settings: Settings, mode: Mode) -> ASGIApp:
     from cartfill.api.app import create_app
 
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    return create_app(settings, mode)
+    return create_app(settings, mode, may_use_stopgap=True)
 
 
 def _end_with_supervisor() -> None:

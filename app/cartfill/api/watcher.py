@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from cartfill.api import metrics
 from cartfill.errors import CartfillError
-from cartfill.recommend.live import LiveSnapshot
+from cartfill.recommend.live import LiveSnapshot, is_compiled
 from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.results.recorder import Recorder
 from cartfill.settings import Settings, with_owners
@@ -28,10 +28,11 @@ _PATIENCE_SECONDS = 5
 class Watcher:
     """The catalog has a thread of its own, so that loading a model never delays a sell-out."""
 
-    def __init__(self, given: Settings) -> None:
+    def __init__(self, given: Settings, may_use_stopgap: bool = False) -> None:
         """`given` are the settings of the file, the environment and the flags."""
         self.given, self.settings = given, (settings := with_owners(given))
         self.live: LiveSnapshot | None = None
+        self._may_use_stopgap = may_use_stopgap
         self.store = Store.of(settings)
         self.recorder = Recorder(self.store.activity, settings.events, metrics.count_dropped)
         self.sightings = Sightings(self.store.activity)
@@ -84,11 +85,11 @@ class Watcher:
 
     def _load_current_model(self) -> None:
         # With its pointer lost, a store names its newest model, which a rollback may have rejected.
-        pointer = self.store.stored_pointer() if self.live else self.store.current()
+        pointer = self.store.stored_pointer() if self.live else self.store.pointer()
         if not pointer:
             return
         version = pointer.version
-        if self.live and version == self.live.model_version:
+        if self.live and version == self.live.model_version and not self.live.snapshot.is_stopgap:
             return
         if version == self._tried and time.monotonic() < self._retry_at:
             return
@@ -96,9 +97,13 @@ class Watcher:
         if self.live:
             self.live.load_model(version)
         else:
-            self.live = LiveSnapshot(self.store, self.settings)
+            is_stopgap = self._may_use_stopgap and not is_compiled()
+            self.live = LiveSnapshot(self.store, self.settings, is_stopgap)
             self._settled.clear()
         self._tried = None
+        if self.live.snapshot.is_stopgap:
+            log.info("Answering from pairs and best sellers until the kernels are compiled")
+            return
         manifest = self.live.snapshot.model.manifest
         sample = " of the invented sample shop" if manifest.is_sample else ""
         log.info("Serving model %s%s", manifest.version, sample)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import SecretStr
 from typer import Option
 
-from cartfill.cli.options import Config, Host, MoreOrders, Port, StoreFolder, open_store
+from cartfill.cli.options import Catalog, Config, Host, MoreOrders, Port, StoreFolder, open_store
 from cartfill.errors import CartfillError
 from cartfill.scratch import scratch_folder
 from cartfill.settings import Settings, given_settings, with_owners
@@ -40,6 +40,7 @@ def serve(
 
 def start(
     orders: MoreOrders = None,
+    catalog: Catalog = None,
     store: StoreFolder = None,
     host: Host = None,
     port: Port = None,
@@ -67,11 +68,12 @@ def start(
             keys.setdefault("settings", {}).setdefault("server", {}).setdefault(
                 "shop_key", token_urlsafe(32)
             )
+            keys["sources"] = {"orders": orders or [], "catalog": catalog and str(catalog)}
         address = (
             given.server.public_url or f"http://{given.server.host}:{listener.getsockname()[1]}"
         )
         with target.owner.editing() as owner:
-            owner |= {"sources": orders or [], "address": address.rstrip("/")}
+            owner["address"] = address.rstrip("/")
         if Guard(target, given.console.password).is_claimed:
             print(f"The console is at {owner['address']}/admin/", file=sys.stderr, flush=True)
         else:

@@ -20,7 +20,7 @@ from cartfill.results.recorder import Recorder
 from cartfill.settings import Settings, with_owners
 from cartfill.settings.look import Look
 from cartfill.store.activity import read_state
-from cartfill.store.merchandising import ConflictError, checked_edit
+from cartfill.store.merchandising import OF_FILE, ConflictError, checked_edit
 from cartfill.store.models import Store
 
 _PATIENCE_SECONDS = 0.15
@@ -107,7 +107,7 @@ class Console:
         self._server.follow_settings()
 
     def has_named_files(self) -> bool:
-        return bool(self._named_files())
+        return bool(self._named_files() or self._named().get("catalog"))
 
     def retrain(self, force: bool = False, then: Callable[[str | None], object] = bool) -> bool:
         """Through the gate, on the shop's orders and on what was uploaded."""
@@ -115,15 +115,22 @@ class Console:
             sorted((self.store.uploads / it).glob("*")) for it in ("orders", "catalog")
         )
         night = ["nightly", "--once", *self._named_files(), *map(str, orders), *["--force"] * force]
-        night += [f"--catalog={path}" for path in catalogs[:1]]
+        catalog = next(iter(catalogs), self._named().get("catalog"))
+        night += [f"--catalog={catalog}"] * bool(catalog)
         return self.jobs.begin("Training", [night], then)
 
+    def _named(self) -> dict[str, Any]:
+        """What `cartfill start` was given. It lies with the keys, as a URL may hold a password."""
+        return self.store.keys.read().get("sources", {})
+
     def _named_files(self) -> list[str]:
-        """Those of `cartfill start ORDERS`. An empty folder is none."""
-        named = self.store.owner.read().get("sources", [])
+        """An empty folder is none."""
+        named = self._named().get("orders", [])
         return [it for it in named if not Path(it).is_dir() or any(Path(it).glob("[!.]*"))]
 
     def checked(self, kind: str, name: str, value: Any) -> Any:
+        if kind == "market" and name in self.settings.markets:
+            raise RequestError("name", OF_FILE)
         markets = self.store.merchandising.applied_to(
             self.settings, {("market", name): None} if kind == "market" else {}
         ).markets

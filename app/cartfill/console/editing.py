@@ -19,7 +19,7 @@ from cartfill.store.merchandising import SINGLE, ConflictError
 
 router = APIRouter()
 Editable = Literal["promotion", "rule", "margin", "market"]
-_HISTORY = 30
+_HISTORY, _AS_ABOVE = 30, "as_above"
 _TIER = re.compile(r"(.*tiers\.)(\d{1,2})(\.\w+)")
 _FIELDS_OF_KIND = {
     "free_shipping": ("threshold", "save", "label"),
@@ -60,6 +60,8 @@ def edit(page: Visit, kind: Editable, name: str = "") -> Response:
         form = {"margin_weight": f"{page.console.snapshot.rules.margin_weight:g}"}
     else:
         form = form_of(stored.value or {}, page.console.zone) if stored else {}
+        for market, terms in ((stored and stored.value) or {}).get("markets", {}).items():
+            form[f"markets.{market}.{_AS_ABOVE}"] = "" if terms else "yes"
     version = stored.number if stored and (stored.value or kind == "margin") else 0
     return _form_page(page, kind, form | {"name": name, "version": str(version)})
 
@@ -126,12 +128,13 @@ def _value(console: Console, kind: str, name: str, form: Form) -> Any:
         return {key: it for key, it in (terms | tiers).items() if key not in hidden}
 
     markets = value.pop("markets", {})
-    by_market = (
-        {market: shown(it) for market, it in markets.items() if shown(it)}
-        if isinstance(markets, dict)
-        else markets
-    )
-    return kept | shown(value) | {"markets": by_market}
+    if isinstance(markets, dict):
+        markets = {
+            market: {} if _AS_ABOVE in terms else shown(terms)
+            for market, terms in markets.items()
+            if shown(terms)
+        }
+    return kept | shown(value) | {"markets": markets}
 
 
 def _with_tiers_in_a_row(form: Form) -> Form:

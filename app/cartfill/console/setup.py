@@ -194,6 +194,8 @@ def _page(page: Page, form: Form, status: int = 200, fault: RequestError | None 
         "origin": next(iter(console.settings.server.cors_origins), None),
     }
     job, has_model = console.jobs.status(), bool(store.pointer())
+    # The model is being loaded, or a training that a restart cut off is about to begin again.
+    is_coming = not live and (has_model or (job.get("was_cut_off") and console.is_self_run))
     return page.show(
         "setup.html",
         status,
@@ -213,7 +215,7 @@ def _page(page: Page, form: Form, status: int = 200, fault: RequestError | None 
         ),
         is_confirmed="currency" in saved or has_model,
         zones=sorted(available_timezones()),
-        is_waiting=owner.get("is_checking") or job.get("is_running") or (has_model and not live),
+        is_waiting=owner.get("is_checking") or job.get("is_running") or is_coming,
         knowledge=live and knowledge(live.snapshot.model.manifest.data["orders"]),
         examples=_examples(console) if live else [],
         address=page.address,

@@ -25,17 +25,23 @@ def try_a_cart(
     q: str = "",
     gap: str = "",
     promotion: str = "",
+    market: str = "",
 ) -> Response:
     snapshot, cart = page.console.snapshot, list(dict.fromkeys(item))
     index, gap = snapshot.catalog_index, amount_in({"gap": gap}, "gap") or ""
     best_sellers = (index.items[row] for row in index.sales_order[:_FOUND].tolist())
     found = page.console.store.catalog.search(q, most=_FOUND) if q.strip() else list(best_sellers)
     target = {"gap": gap} if gap else {"promotion": promotion} if promotion else {}
+    place = {}
+    if chosen := snapshot.settings.markets.get(market):
+        country, rate = next(iter(chosen.countries), None), chosen.rate and str(chosen.rate)
+        place = {"country": country, "currency": chosen.currency, "rate": rate}
+    asked = {"q": q, "gap": gap, "promotion": promotion, "market": market}
     explained: Any = None
     fault = threshold = None
     try:
         explained = explain(
-            snapshot, request_of(cart, _LISTS | target), [it.item_id for it in found]
+            snapshot, request_of(cart, _LISTS | target | place), [it.item_id for it in found]
         )
         if gap and explained["reply"]["subtotal"]:
             threshold = Decimal(explained["reply"]["subtotal"]) + Decimal(explained["reply"]["gap"])
@@ -43,14 +49,14 @@ def try_a_cart(
         fault = error
 
     def link(items: list[str]) -> str:
-        return "/admin/try?" + urlencode(
-            {"item": items, "q": q, "gap": gap, "promotion": promotion}, True
-        )
+        return "/admin/try?" + urlencode({"item": items, **asked}, True)
 
     return page.show(
         "try.html",
         422 if fault else 200,
-        **{"q": q, "gap": gap, "promotion": promotion, "cart": cart, "link": link, "found": found},
+        **asked,
+        **{"form": asked, "cart": cart, "link": link, "found": found, "place": place},
+        markets={"": "At home"} | {name: name for name in snapshot.settings.markets},
         names=[(index.row(it) >= 0 and index.items[index.row(it)].name) or it for it in cart],
         promotions={"": "None"} | {name: name for name in snapshot.promotions},
         currency=snapshot.currency,

@@ -22,6 +22,7 @@ _NOTES = {
     "promotion_inactive": "The promotion has not started, or has ended.",
     "no_promise": "The promotion does not list this market, so these are companions.",
     "sample_shop": "This model is of the invented sample shop, and not of your orders.",
+    "warming_up": "The server has just started, so these are plain pairs and best sellers.",
     "holdout": "This visitor is held out, and should be shown nothing.",
     "not_calibrated": "This model cannot tell chances, so there are no picks; use the lists.",
     "token_refused": "The customer token is forged or has expired, so this is a guest's answer.",
@@ -64,6 +65,7 @@ def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None
         "promotion_inactive": target.progress and not (target.promotion or target.is_elsewhere),
         "no_promise": target.is_elsewhere,
         "sample_shop": snapshot.model.manifest.is_sample,
+        "warming_up": snapshot.is_stopgap,
         "not_calibrated": request.top_picks and picks is None,
         query.guest_note: query.guest_note,
     }

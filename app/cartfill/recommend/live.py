@@ -6,10 +6,12 @@ import mmap
 import threading
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 
 from cartfill.domain.catalog import Item
 from cartfill.domain.customers import GUEST
 from cartfill.errors import CartfillError
+from cartfill.kernels.scoring import score_cart
 from cartfill.recommend.answer import answer
 from cartfill.recommend.schemas import CartLine, CartRequest
 from cartfill.recommend.snapshot import Snapshot
@@ -29,10 +31,11 @@ class LiveSnapshot:
     snapshot: Snapshot
     _position: Position
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, is_stopgap: bool = False) -> None:
+        """A stopgap needs few kernels compiled. It lasts until the next `load_model`."""
         self._store, self._settings = store, settings
         self._replacing, self._following = threading.Lock(), threading.Lock()
-        store.open_usable(self.load_model)
+        store.open_usable(partial(self.load_model, is_stopgap=is_stopgap))
 
     @property
     def model_version(self) -> str:
@@ -46,10 +49,12 @@ class LiveSnapshot:
         """Take up erasures, and shoppers' new orders."""
         self._follow_shoppers(self.snapshot)
 
-    def load_model(self, version: str) -> None:
+    def load_model(self, version: str, is_stopgap: bool = False) -> None:
         model = self._store.load(version)
         position, items, _ = self._store.catalog.changes(None)
-        snapshot = Snapshot(model, self._store.merchandising.applied_to(self._settings), items)
+        snapshot = Snapshot(
+            model, self._store.merchandising.applied_to(self._settings), items, is_stopgap
+        )
         # The catalog index holds the ids too, in a fifth of the memory.
         model.item_ids = []
         del items
@@ -85,6 +90,11 @@ class LiveSnapshot:
         if settings != snapshot.settings:
             snapshot = snapshot.with_merchandising(settings)
         self.snapshot, self._position = snapshot, position
+
+
+def is_compiled() -> bool:
+    """Whether the kernel that takes by far the longest to compile is ready to load."""
+    return bool(score_cart._cache._cache_file._load_index())  # type: ignore
 
 
 def _warm(snapshot: Snapshot) -> None:

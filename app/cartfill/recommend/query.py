@@ -120,6 +120,8 @@ class Query:
 def make_query(snapshot: Snapshot, request: CartRequest, history: History | None = None) -> Query:
     """`history` stands in for that of the request's shopper."""
     request.check_limits(snapshot.limits)
+    if snapshot.is_stopgap:
+        request = request.model_copy(update={"top_bundles": 0})
     index, variants, place = (
         snapshot.catalog_index,
         snapshot.variants,

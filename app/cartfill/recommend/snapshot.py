@@ -22,14 +22,17 @@ from cartfill.recommend.inventory.merchandising import CountedShares, RuleBook, 
 from cartfill.recommend.inventory.prices import MarketPrices, OwnPrices, PriceList
 from cartfill.recommend.inventory.variants import Variants
 from cartfill.recommend.retrieval.scorer import PreparedModel, Scorer
+from cartfill.recommend.retrieval.stopgap import StopgapScorer
 from cartfill.settings import Settings
 
 
 class Snapshot:
     """Never changed once it is in use. Each `with_` method gives a new one, and shares the rest."""
 
-    def __init__(self, model: Model, settings: Settings, catalog: Sequence[Item]) -> None:
-        self.model, self.limits = model, settings.limits
+    def __init__(
+        self, model: Model, settings: Settings, catalog: Sequence[Item], is_stopgap: bool = False
+    ) -> None:
+        self.model, self.limits, self.is_stopgap = model, settings.limits, is_stopgap
         self.currency = Currency.of(settings.currency or model.manifest.currency)
         self._prepared = PreparedModel(model)
         self.shoppers = KnownShoppers(model, settings)
@@ -114,7 +117,7 @@ class Snapshot:
             eligible = EligibleItems(
                 prices, self.is_eligible, index, self.variants, self.rule_book.boosts
             )
-            return Scorer(self._prepared, eligible)
+            return (StopgapScorer if self.is_stopgap else Scorer)(self._prepared, eligible)
 
         self.scorer = scorer(index.prices)
         self._scoped_scorers = {

@@ -65,7 +65,7 @@ class Settings(Section):
     store: Path = Path("cartfill-store")
     """The folder of the models, and of the live data unless `database_url` is set."""
     database_url: Annotated[SecretStr, AfterValidator(_postgresql_url)] | None = None
-    """A PostgreSQL URL, to hold the live data in place of `catalog.sqlite`."""
+    """A PostgreSQL URL, to hold the live data in place of the SQLite files."""
     currency: CurrencyCode | None = None
     """An ISO 4217 code. Unset: the export's, else none, with two decimals."""
     seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0

@@ -12,7 +12,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class NightlySettings(Section):
     schedule: str | None = None
-    """A cron line, such as `0 3 * * *`. Unset: run once and exit."""
+    """A cron line, such as `0 3 * * *`. Unset, `nightly` runs once, and `start` at 03:00."""
     timezone: TimeZone = "UTC"
     """The schedule's zone."""
     sync_minutes: PositiveFloat = 5

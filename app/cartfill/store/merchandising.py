@@ -1,4 +1,4 @@
-"""What the console and its API have changed: promotions, rules, the margin weight and the holdout."""
+"""What the console and its API have changed: promotions, rules, markets, margin and holdout."""
 
 import time
 from contextlib import suppress
@@ -19,6 +19,7 @@ from cartfill.store.schema import edits
 Kind = Literal["promotion", "rule", "margin", "experiment", "market"]
 SINGLE = "default"
 """The name of the margin weight and of the experiment, of which there is one each."""
+OF_FILE = "belongs to the settings file, and can be changed only there"
 _PROFILE = "shop"
 _LONGEST_NAME = 300
 
@@ -115,7 +116,7 @@ def checked_edit(kind: str, name: str, value: Any, settings: Settings, currency:
         raise RequestError("name", f"must be 1 to {_LONGEST_NAME} printable characters")
     of_file: dict[str, Any] = {"promotion": settings.promotions, "rule": settings.rules.named}
     if name in of_file.get(kind, ()):
-        raise RequestError("name", "belongs to the settings file, and can be changed only there")
+        raise RequestError("name", OF_FILE)
     if kind in ("margin", "experiment") and name != SINGLE:
         raise RequestError("name", f"must be `{SINGLE}`")
     if value is None:
@@ -140,7 +141,7 @@ def checked_edit(kind: str, name: str, value: Any, settings: Settings, currency:
 
 
 def with_edits(settings: Settings, values: dict[tuple[str, str], Any]) -> Settings:
-    """A promotion or rule of the settings file stands. Its margin weight and experiment give way."""
+    """A promotion, rule or market of the file stands. Its margin weight and experiment give way."""
 
     def of_kind(kind: str) -> dict[str, Any]:
         return {name: it for (of, name), it in values.items() if of == kind and it is not None}
@@ -154,7 +155,7 @@ def with_edits(settings: Settings, values: dict[tuple[str, str], Any]) -> Settin
     profile = ShopProfile.model_validate(of_kind(_PROFILE).get(SINGLE, {}))
     typed = {name: Market.model_validate(it) for name, it in of_kind("market").items()}
     promotions = settings.promotions | promotions | settings.promotions
-    markets = profile.beside(settings.markets | typed)
+    markets = profile.beside(settings.markets | typed | settings.markets)
     changes = {
         "markets": markets,
         "promotions": {

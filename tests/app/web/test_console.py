@@ -2,19 +2,30 @@
 
 import re
 import shutil
+import time
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from consoles import PASSWORD, fill, log_in, press
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
-from cartfill.console import catalog, editing, measuring, models, overview, trying
+from cartfill.api.app import create_app
+from cartfill.api.watcher import Watcher
+from cartfill.console.app import GUARDED
+from cartfill.console.context import Console
+from cartfill.console.keeper import Keeper
 from cartfill.results.simulation import simulate
+from cartfill.store.activity import read_state
 from cartfill.store.models import Store
 from cartfill_training.jobs.retraining import RetrainingJob
 from helpers import api, ids, needs, patch, quick, running, wait_for
+from shops.admin_apis import listening
 
 AXE = Path(__file__).parents[3] / "widget/node_modules/axe-core/axe.min.js"
-PASSWORD, HOSTILE = "a long password", "<img src=x onerror=alert(1)>"
+HOSTILE = "<img src=x onerror=alert(1)>"
 ENV = {"CARTFILL_CONSOLE__PASSWORD": PASSWORD, "CARTFILL_RULES__EXCLUDE_CATEGORIES": '["alkohol"]'}
 PAGES = [
     "",
@@ -24,28 +35,15 @@ PAGES = [
     "results",
     "models",
 ]
-PAGES += ["edit/promotion", "edit/rule", "edit/margin"]
-expect.set_options(timeout=20_000)
-
-
-def log_in(page, url):
-    page.goto(f"{url}/admin/")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("navigation")).to_be_visible()
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).or_(
-            page.get_by_role("link", name=name, exact=True)
-        ).first.click()
-
-
-def fill(page, **values):
-    for name, value in values.items():
-        field = page.locator(f'[name="{name.replace("__", ".")}"]:visible')
-        (field.select_option if name in ("kind", "action") else field.fill)(value)
+PAGES += [
+    "edit/promotion",
+    "edit/rule",
+    "edit/margin",
+    "edit/market",
+    "setup",
+    "widget",
+    "settings",
+]
 
 
 def on_every_worker(server, holds, **asked):
@@ -102,8 +100,9 @@ def test_a_merchant_does_each_job_and_it_outlasts_a_restart(page, store, tmp_pat
             name=HOSTILE,
             action="pin",
             tags=HOSTILE.upper(),
-            if_cart_has__items="hand-grinder",
         )
+        page.locator('[id="if_cart_has.items"]').fill("hand grin")
+        page.get_by_role("button", name="Choose Hand grinder").click()
         press(page, "Save")
         on_every_worker(server, lambda reply: ids(reply["items"])[0] == "sushi-rice")
         page.goto(f"{server.url}/admin/try?item=hand-grinder")
@@ -168,26 +167,117 @@ def test_every_page_is_accessible_and_fits_a_phone(browser, trained_store, tmp_p
         assert page.evaluate("document.cookie") == ""
 
 
+def csrf_of(reply):
+    return {"csrf": re.search(r'name="csrf" value="(.+?)"', reply.text)[1]}
+
+
+@contextmanager
+def logged_in(store, **settings):
+    with api(quick(store=store, console={"password": PASSWORD}, **settings)) as client:
+        csrf = csrf_of(client.post("/admin/login", data={"password": PASSWORD}))
+        client.send_form = lambda path, **form: client.post(f"/admin/{path}", data=csrf | form)
+        client.csrf = csrf["csrf"]
+        yield client
+
+
 def test_without_a_login_or_from_elsewhere_everything_is_refused(tmp_path):
-    routes = [
-        it
-        for pages in (catalog, editing, measuring, models, overview, trying)
-        for it in pages.router.routes
+    calls = [
+        (min(route.methods), re.sub("{.*}", "rule", f"/admin{route.path}"))
+        for pages in GUARDED
+        for route in pages.router.routes
     ]
-    calls = [(min(it.methods), f"/admin{it.path}".replace("{kind}", "rule")) for it in routes]
+    calls = [(method, re.sub("(upload|review)/rule", r"\1/orders", it)) for method, it in calls]
     with api(quick(store=tmp_path, console={"password": PASSWORD})) as client:
         assert {client.request(*call).status_code for call in calls} == {401}
         welcome = client.post("/admin/login", data={"password": PASSWORD})
-        assert "Three steps" in welcome.text
+        assert "Your products and orders" in welcome.text
         assert "default-src 'none'" in welcome.headers["content-security-policy"]
-        csrf = {"csrf": re.search(r'name="csrf" value="(.+?)"', welcome.text)[1]}
+        csrf, cookies = csrf_of(welcome), dict(client.cookies)
         for headers in ({"origin": "https://elsewhere.example"}, {"sec-fetch-site": "same-site"}):
             assert {
                 client.request(*call, data=csrf, headers=headers).status_code for call in calls
             } == {403}
         assert {client.request(*call).status_code for call in calls if call[0] == "POST"} == {403}
         client.post("/admin/logout", data=csrf)
-        guesses = [
-            client.post("/admin/login", data={"password": it}) for it in ["wrong"] * 3 + [PASSWORD]
-        ]
-        assert [guess.status_code for guess in guesses] == [401, 401, 401, 429]
+        client.cookies.update(cookies)
+        assert client.get("/admin/settings").status_code == 401
+
+
+def test_a_strangers_wrong_passwords_do_not_keep_the_owner_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("cartfill.console.guard.time", SimpleNamespace(time=lambda: 1e9))
+    app = create_app(quick(store=tmp_path, console={"password": PASSWORD}))
+    proxy = TestClient(app, client=("127.0.0.1", 1), follow_redirects=False)
+
+    def guess(address, password):
+        sent = {"data": {"password": password}, "headers": {"x-forwarded-for": address}}
+        return proxy.post("/admin/login", **sent).status_code
+
+    assert [guess("198.51.100.7", it) for it in ["wrong"] * 3 + [PASSWORD]] == [401, 401, 401, 429]
+    assert guess("198.51.100.8", PASSWORD) == 303
+
+
+def test_an_upload_past_the_limit_changes_nothing(tmp_path):
+    with logged_in(tmp_path, limits={"upload_bytes": 2000}) as client:
+        for content in (b"x" * 2001, iter([b"x" * 1500] * 2)):
+            sent = {"content": content, "headers": {"x-csrf": client.csrf}}
+            assert client.post("/admin/upload/orders?name=a.csv", **sent).status_code == 413
+    assert not list(tmp_path.rglob("*.csv"))
+
+
+def test_undo_walks_back_and_a_form_sent_twice_is_saved_once(store):
+    with logged_in(store) as client:
+
+        def threshold():
+            return client.post("/v1/recommendations", json={"cart": [], "promotion": "p"}).json()[
+                "gap"
+            ]
+
+        def version():
+            return Store(store).merchandising.current()["promotion", "p"].number
+
+        form = {"name": "p", "kind": "free_shipping", "do": "save"}
+        for _ in range(2):
+            assert (
+                "It is live now"
+                in client.send_form("edit/promotion", **form, threshold="40,5", version=0).text
+            )
+        for amount in ("45", "50"):
+            client.send_form("edit/promotion", **form, threshold=amount, version=version())
+        seen = [threshold()]
+        for _ in range(2):
+            client.send_form("undo", version=version())
+            seen.append(threshold())
+        assert seen == ["50.00", "45.00", "40.50"]
+        far = client.send_form(
+            "edit/promotion", **form, threshold="9", version=version(), starts_at="9999-12-31T23:59"
+        )
+        assert (far.status_code, "It is live now" in far.text) in ((200, False), (422, False))
+
+
+@pytest.mark.parametrize("fault", ["catalog", "activity", "stock"])
+def test_all_is_not_well_with_a_database_deleted_or_nothing_on_offer(small_shop, fault):
+    store = Store(small_shop("order_id,item_id,unit_price\n1,a,2\n1,b,3\n"))
+    with logged_in(store.root) as client:
+        wait_for(lambda: read_state(store.activity, "own_key"))
+        assert "All is well" in client.get("/admin/").text
+        if fault == "stock":
+            patch(store, *({"item_id": it, "in_stock": False} for it in "ab"))
+        else:
+            for path in store.root.glob(f"{fault}.*"):
+                path.unlink()
+        wait_for(lambda: "All is well" not in client.get("/admin/").text, 20)
+
+
+def test_the_keeper_runs_a_night_once_then_backs_up_and_alerts(small_shop):
+    store, alerts = Store(small_shop("order_id,item_id,unit_price\n1,a,2\n1,b,3\n")), []
+    with listening(lambda _, body: (alerts.append(body), (200, {}, {}))[1]) as webhook:
+        console = Console(Watcher(quick(store=store.root, nightly={"webhook": webhook})), True)
+        keeper, now = Keeper(console), time.time()
+        keeper.tick(now)
+        assert not console.jobs.status()
+        keeper.tick(now + 86_401)  # It has no orders to read, and so fails.
+        wait_for(lambda: list(store.root.glob("backups/*.zip")))
+        assert console.jobs.status()["fault"]
+        keeper.tick(now + 86_402)
+        assert not console.jobs.status().get("is_running")
+    assert len(alerts) == 1

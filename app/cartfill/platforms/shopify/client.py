@@ -61,9 +61,10 @@ class Shopify(ShopApi):
             )
         notes = {
             "read_all_orders": "Shopify gives only the last 60 days of orders without the scope"
-            " read_all_orders. For the rest, name an order export in `train` and `nightly`.",
+            " read_all_orders. For the rest, add an order export.",
             "read_customers": "Without the scope read_customers, every shopper is a guest.",
-            "read_markets": "Without the scope read_markets, its markets and thresholds are not read.",
+            "read_markets": "Without the scope read_markets, its markets are not read.",
+            "read_shipping": "Without the scope read_shipping, its thresholds are not read.",
         }
         found = [note for scope, note in notes.items() if scope not in self._scopes]
         try:

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
 from cartfill.domain.customers import customer_key, customer_of_token, fingerprint
@@ -21,7 +22,8 @@ from cartfill.store.customers import LOST_ERASURES, SECRET, WRONG_SECRET
 from cartfill.store.orders import select_orders
 
 _DAY = 86_400
-_MOST_NEW_ORDERS = 50_000
+_MOST_NEW_ORDERS, _MOST_NEW_BYTES = 50_000, 20_000_000
+_MOST_EACH = 50
 
 
 class Shopper(NamedTuple):
@@ -47,7 +49,9 @@ class KnownShoppers:
         """Why everyone is a guest."""
         self._erased: set[int] = set()
         self._position = model.manifest.log_position
-        self._new: dict[int, dict[tuple[str, str], tuple[float, list[LoggedLine]]]] = {}
+        self._new: dict[int, bytes] = {}
+        """Orders since the model, by customer. As objects they would take twenty times the room."""
+        self._new_bytes = 0
 
     def shopper(self, request: CartRequest, index: CatalogIndex, variants: Variants) -> Shopper:
         customer_id = request.customer_id
@@ -64,7 +68,10 @@ class KnownShoppers:
         if key in self._erased or customer in self._erased:
             return GUEST
         since, bought, returned = [], [], []
-        for day, lines in self._new.get(customer, {}).values():
+        for day, packed in self._orders_of(customer).values():
+            lines = [
+                LoggedLine(item, units, None, variant, None) for item, variant, units in packed
+            ]
             rows = index.rows_of_lines(it for it in lines if it.quantity > 0)
             leads = set(variants.leads[rows].tolist() if variants else rows)
             since.append((day, sorted(row for row in leads if row < index.trained)))
@@ -96,11 +103,19 @@ class KnownShoppers:
         is_unread = log.sequence > max(self._position, newest - _MOST_NEW_ORDERS)
         for order in select_orders(connection, is_unread, log.customer.is_not(None)):
             assert order.customer
-            own, rules = dict(self._new.get(order.customer, {})), self._orders
-            own[order[:2]] = order.ordered_at / _DAY, order.lines
+            own, rules = self._orders_of(order.customer), self._orders
+            lines = [(it.item_id, it.variant_id, it.quantity) for it in order.lines]
+            own[key := f"{order.source} {order.order_id}"] = order.ordered_at / _DAY, lines
             if reason_of_status(order.state or "", rules.drop_statuses, rules.keep_statuses):
-                del own[order[:2]]
-            self._new[order.customer] = own
-            if len(self._new) > _MOST_NEW_ORDERS:
-                del self._new[next(iter(self._new))]
+                del own[key]
+            self._keep(order.customer, orjson.dumps(dict(list(own.items())[-_MOST_EACH:])))
         self._position = newest
+
+    def _orders_of(self, customer: int) -> dict[str, Any]:
+        return orjson.loads(packed) if (packed := self._new.get(customer)) else {}
+
+    def _keep(self, customer: int, packed: bytes) -> None:
+        self._new_bytes += len(packed) - len(self._new.get(customer, b""))
+        self._new[customer] = bytes(memoryview(packed))  # orjson's own has a kilobyte to spare.
+        while len(self._new) > _MOST_NEW_ORDERS or self._new_bytes > _MOST_NEW_BYTES:
+            self._new_bytes -= len(self._new.pop(next(iter(self._new))))

@@ -1,0 +1,30 @@
+"""An owner's moves in the console."""
+
+from playwright.sync_api import expect
+
+PASSWORD = "a long password"
+expect.set_options(timeout=20_000)
+
+
+def log_in(page, url, password=PASSWORD):
+    page.goto(f"{url}/admin/")
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("navigation")).to_be_visible()
+
+
+def press(page, name):
+    with page.expect_navigation(timeout=90_000):
+        page.get_by_role("button", name=name, exact=True).or_(
+            page.get_by_role("link", name=name, exact=True)
+        ).first.click()
+
+
+def fill(page, **values):
+    for name, value in values.items():
+        field = page.locator(f'[name="{name.replace("__", ".")}"]:visible')
+        (field.select_option if name in ("kind", "action") else field.fill)(value)
+
+
+def shows(page, text):
+    expect(page.get_by_role("main")).to_contain_text(text, timeout=40_000)
