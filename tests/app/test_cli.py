@@ -45,7 +45,7 @@ def test_from_an_order_file_to_a_rollback(tmp_path, shop_files):
     [
         ("", "is empty"),
         ("order_id,colour\n1,red\n", "no item_id column"),
-        ("order_id,item_id\n1,a\n2,b\n", "no two items"),
+        ("order_id,item_id,status\n1,a,cancelled\n", "cancelled"),
     ],
 )
 def test_bad_orders_leave_no_store(tmp_path, text, words):

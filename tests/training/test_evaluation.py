@@ -45,7 +45,8 @@ def test_with_no_dates_or_prices_it_says_what_it_did_and_names_stay_text(tmp_pat
     result = evaluate(
         interactions_of([["<b>", "c"], ["d", "e"]] * 150), [], Currency.of(None), quick()
     )
-    assert ["no dates" in result["notes"][0], "no prices" in result["notes"][1]] == [True, True]
+    for words in ("no dates", "no prices", "orders: best sellers"):
+        assert words in " ".join(result["notes"])
     assert "not measurably better" in result["verdict"]
     write_report(result, tmp_path / "report.html")
     assert "&lt;b&gt;" in (tmp_path / "report.html").read_text()

@@ -138,7 +138,7 @@ def test_the_manifest_says_which_ranker_serves_and_why(trained_store, small_shop
     small = manifest_of(
         small_shop("order_id,item_id\n1,a\n1,b\n2,a\n2,b\n", ranker={"enabled": True})
     )
-    assert (small.ranker, small.ranker_reason[:14]) == ("blend", "too few orders")
+    assert (small.ranker, "few orders" in small.ranker_reason) == ("blend", True)
 
 
 def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
@@ -152,7 +152,7 @@ def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
     trees_then_blend = iter([1, 0])
     monkeypatch.setattr(ranker, "_mean_ndcg", lambda *_: next(trees_then_blend))
     random = np.random.default_rng(0)
-    baskets = [random.choice(12, 4, replace=False) + at % 5 * 12 for at in range(600)]
+    baskets = [random.choice(12, 4, replace=False) + at % 5 * 12 for at in range(1100)]
     history = interactions_of([[f"{item:02}" for item in basket] for basket in baskets])
     model = fitting.fit_model(history, [], Currency.of(None), quick(ranker={}))
     assert (model.manifest.ranker, len(boosters)) == ("lightgbm", 4)
@@ -165,9 +165,10 @@ def test_a_small_shop_serves_the_average_of_four_fits(monkeypatch):
     )
 
 
-def test_the_trees_learn_what_the_baseline_score_cannot_know():
+def test_the_trees_learn_what_the_baseline_score_cannot_know(monkeypatch):
     """A cart's owner always goes on to buy at its price, and all else is chance."""
     random = np.random.default_rng(0)
+    monkeypatch.setattr(fitting, "prior_weight", lambda _: 0.0)  # The prior knows price bands.
     names = [f"{number:04}" for number in random.permutation(1500)]
     catalog = [Item(name, Decimal(4 ** (at % 5))) for at, name in enumerate(names)]
     baskets = [

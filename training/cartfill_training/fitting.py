@@ -82,8 +82,10 @@ def refit_model(
     settings: Settings,
 ) -> Model:
     """`start` was just fitted to all but the newest of `history`. Its ranker is kept if they are few."""
-    is_young = start.constants().prior_weight > 0
-    if is_young or start.manifest.data["orders"] < (1 - settings.ranker.label_share) * len(history):
+    has_ranker = bool(start.manifest.scores)
+    if not has_ranker or start.manifest.data["orders"] < (1 - settings.ranker.label_share) * len(
+        history
+    ):
         return fit_model(history, catalog, currency, settings)
     pooling = _pooled(history, catalog)
     with _fitting_sources(pooling.history, pooling, currency, settings) as finish:

@@ -21,11 +21,16 @@ class Origins(CORSMiddleware):
         self._watcher = watcher
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        origin = dict(scope.get("headers", ())).get(b"origin")
+        origin = (headers := dict(scope.get("headers", ()))).get(b"origin")
         if origin is None or not scope["path"].startswith("/v1/"):
             return await self.app(scope, receive, send)
         scope["origin"] = text = origin.decode("latin-1")
-        if scope.get("method") == "OPTIONS" and not self.is_allowed_origin(text):
+        is_ours = text.partition("://")[2] == headers.get(b"host", b"").decode("latin-1")
+        if not (
+            is_ours
+            or headers.get(b"sec-fetch-site") == b"same-origin"
+            or self.is_allowed_origin(text)
+        ):
             self._watcher.sightings.note("foreign", text)
         return await super().__call__(scope, receive, send)
 

@@ -8,6 +8,7 @@ from cartfill.domain.promotions import Promotion
 from cartfill.domain.rules import Rules
 from cartfill.recommend.answer import answer
 from cartfill.recommend.live import LiveSnapshot
+from cartfill.recommend.recommender import request_of
 from cartfill.recommend.schemas import CartRequest
 from cartfill.settings import Settings
 from cartfill.store.models import Store
@@ -92,8 +93,11 @@ def test_only_items_bought_in_numbers_are_topped_up(recommender):
     ]
 
 
-def test_evidence_is_true_of_the_orders(recommender, shop_files):
-    orders_of = pd.read_csv(shop_files[0]).groupby("item_id").order_id.agg(set)
+def test_evidence_is_true_of_the_orders(recommender, shop_files, trained_store):
+    lines, catalog = pd.read_csv(shop_files[0]), catalog_of(trained_store)
+    product_of = {key: it.group_id if it.is_variant else key for key, it in catalog.items()}
+    of_product = lines.groupby(lines.item_id.map(product_of)).order_id.agg(set)
+    orders_of = pd.Series(product_of).map(of_product).dropna()
     sales, kinds = orders_of.map(len), set()
     for item_id in orders_of.index[::5]:
         for item in everything_in(recommender.recommend([item_id], gap="15")):
@@ -102,7 +106,7 @@ def test_evidence_is_true_of_the_orders(recommender, shop_files):
                 assert item["because"] == item_id
                 assert len(orders_of[item_id] & orders_of[item["item_id"]]) >= 3
             if item["evidence"] == "popular":
-                assert sales[item["item_id"]] >= sales.median()
+                assert sales[item["item_id"]] >= of_product.map(len).median()
     assert {"bought_together", "inferred", "similar", "popular"} <= kinds
 
 
@@ -225,3 +229,17 @@ def test_merchandising_changes_apart_from_the_model_and_the_catalog(trained_stor
     assert ids(answer(after, request)["items"])[0] == second
     assert answer(after, request.model_copy(update={"promotion": "shipping"}))["gap"] == "11.00"
     assert ids(answer(before, request)["items"])[0] == first
+
+
+def test_a_stopgap_keeps_to_the_gap_and_the_stock_and_says_what_it_is(store):
+    patch(store, {"item_id": "grinder-brush", "in_stock": False})
+    live = LiveSnapshot(Store(store), Settings(), is_stopgap=True)
+    asked = request_of(["hand-grinder"], {"gap": "3.50", "max_overshoot": "9", "top_picks": 2})
+    reply = answer(live.snapshot, asked)
+    assert "warming_up" in codes(reply)
+    assert len(reply["items"]) == 10
+    assert reply["items"][0]["evidence"] == "bought_together"
+    assert all(3.5 <= float(it["price"]) <= 12.5 for it in reply["items"])
+    assert not {"grinder-brush", "hand-grinder"} & set(ids(everything_in(reply)))
+    live.load_model(live.model_version)
+    assert "warming_up" not in codes(answer(live.snapshot, asked))

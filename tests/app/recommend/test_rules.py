@@ -73,12 +73,11 @@ def test_why_not(client, store):
         headers=bearer(KEY),
     )
     asked = {"cart": CART, "gap": "3.50", "top_n": 1, "top_bundles": 0}
-    second = client.post("/v1/recommendations", json=asked | {"top_n": 2}).json()["items"][1][
-        "item_id"
-    ]
+    listed = client.post("/v1/recommendations", json=asked | {"top_n": 2}).json()["items"]
+    first, second = (it["item_id"] for it in listed)
     codes = {
         **{
-            "grinder-brush": "suggested",
+            first: "suggested",
             "hand-grinder": "in_cart",
             "nori-sheets": "sold_out",
             "nope": "unknown",
@@ -87,10 +86,8 @@ def test_why_not(client, store):
     }
     found = client.post("/v1/explain", json=asked | {"why_not": list(codes)}).json()["asked"]
     assert {it["item_id"]: it["code"] for it in found} == codes
-    assert ("ranked 2nd" in found[-1]["message"], "rules.block" in found[4]["message"]) == (
-        True,
-        True,
-    )
+    assert "ranked 2nd" in found[-1]["message"]
+    assert "rules.block" in found[4]["message"]
     assert (
         "It is sold out"
         in run("recommend", "hand-grinder", "--why-not", "nori-sheets", "--store", store).stdout

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import faiss
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from cartfill.kernels.topk import top_k
 from cartfill.model.folder import Model
 from cartfill.recommend.inventory.eligible import EligibleItems
+from cartfill.recommend.inventory.variants import Variants
 from cartfill.recommend.retrieval.ann import AnnSearch
 from cartfill.recommend.retrieval.quotas import Window
 from cartfill_training.retrieval.ann_index import build_index
@@ -14,9 +17,12 @@ def search_of(vectors, trained_prices, prices):
     index, arrays = build_index(vectors, trained_prices)
     index = faiss.deserialize_index(faiss.serialize_index(index))
     rows = np.arange(len(vectors))
-    eligible = EligibleItems(
-        prices, np.ones(len(rows), bool), rows, rows, np.ones(len(rows), np.float32)
+    catalog = SimpleNamespace(
+        sales_order=rows, proxies=rows, discounts=np.ones(len(rows), np.float32), groups=rows
     )
+    catalog.is_variant = np.zeros(len(rows), bool)
+    is_offered, boosts = np.ones(len(rows), bool), catalog.discounts
+    eligible = EligibleItems(prices, is_offered, catalog, Variants(catalog), boosts)
     return AnnSearch(Model(None, [], arrays | {"target_vectors": vectors}, index), eligible)
 
 

@@ -62,10 +62,15 @@ def test_two_jobs_do_not_collide(small_shop):
         small_shop(ORDERS)
 
 
-def test_a_failed_training_leaves_the_store_as_it_was(small_shop):
+def test_a_failed_training_leaves_the_store_as_it_was(small_shop, monkeypatch):
     store = small_shop(ORDERS)
     before = {path: path.read_bytes() for path in store.rglob("*.*")}
-    with pytest.raises(CartfillError, match="no two items were ever bought together"):
+
+    def fail(*_):
+        raise CartfillError("no index")
+
+    monkeypatch.setattr("cartfill_training.fitting.build_index", fail)
+    with pytest.raises(CartfillError, match="no index"):
         small_shop("order_id,item_id,unit_price\n1,a,9\n2,c,9\n")
     assert {path: path.read_bytes() for path in store.rglob("*.*")} == before
 

@@ -93,9 +93,11 @@ def test_line_totals_posing_as_unit_prices(inspect, caplog, items, revenue, word
 @pytest.mark.parametrize(
     "text", ["price,currency\n1,a,5,EUR\n2,a,7,USD\n", "price\n1,a,5 €\n2,a,£7\n"]
 )
-def test_mixed_currencies_are_refused_with_the_way_out(inspect, text):
+def test_mixed_currencies_train_together_unless_the_shop_says_otherwise(inspect, text):
+    together = inspect(f"order_id,sku,{text}", currency="EUR")
+    assert (together["orders"], together["revenue"]) == (2, "5.00")
     with pytest.raises(CartfillError, match=r"mixed.*other_currencies"):
-        inspect(f"order_id,sku,{text}")
+        inspect(f"order_id,sku,{text}", other_currencies="refuse")
     assert (
         inspect(f"order_id,sku,{text}", currency="EUR", other_currencies="drop")["revenue"]
         == "5.00"
