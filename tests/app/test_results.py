@@ -10,7 +10,6 @@ import pytest
 from cartfill.domain.experiments import Experiment
 from cartfill.domain.money import Currency
 from cartfill.domain.orders import Order
-from cartfill.domain.promotions import Promotion
 from cartfill.results.experiments import end_experiment, expire_activity, results_of
 from cartfill.results.lift import Arm, capped, is_mismatched, lift_of
 from cartfill.results.page import results_page
@@ -220,14 +219,8 @@ def test_going_back_to_an_experiment_shows_it_and_says_what_is_left_out(store):
     orders += [order("a", "x", price=None, visitor_id=HELD[0])]
     orders += [order("b", "x", currency="JPY", visitor_id=HELD[0])]
     Store.of(settings).orders.add([Order.model_validate(it) for it in orders])
-    over = Promotion(kind="free_shipping", threshold=50, ends_at="2020-01-01T00:00:00Z")
-    found = results_of(
-        Store.of(settings),
-        settings.model_copy(update={"promotions": {"it": over}, "currency": "USD"}),
-    )
-    assert (found["experiment"]["holdout"], found["variants"]["cartfill"]["rewarded_share"]) == (
-        0.5,
-        0,
-    )
+    found = results_of(Store.of(settings), settings)
+    assert (found["experiment"]["holdout"], found["unconverted_orders"]) == (0.5, 1)
     assert ["currency" in found["warnings"][0], "no price" in found["warnings"][1]] == [True] * 2
-    assert f"roughly {found['more_days']:,} more days" in found["summary"]
+    # So few visitors say nothing of how long it will take.
+    assert {found["more_days"], *(it["more_orders"] for it in found["ladder"])} == {None}

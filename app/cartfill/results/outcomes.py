@@ -47,6 +47,8 @@ class Purchase(NamedTuple):
     saving: int
     """What the reward took off, beyond the discount that the revenue already lacks."""
     ships_free: bool
+    shipping_cost: int | None
+    """What its shipment cost by the promotion of its time, unless the experiment says."""
 
 
 class Tally(NamedTuple):
@@ -64,6 +66,7 @@ class Outcomes(NamedTuple):
     purchases: list[Purchase]
     """Oldest first."""
     shipping_cost: int | None
+    """For the purchases that have none of their own."""
     left_out: Counter[str]
     """The orders that are `unconverted`, and those that are partly `unpriced`."""
 
@@ -149,6 +152,9 @@ def read_outcomes(
                 is_rewarded=is_rewarded,
                 saving=at_home(saving),
                 ships_free=ships_free,
+                shipping_cost=currency.rounded(then.shipping_cost)
+                if then.shipping_cost and experiment.shipping_cost is None
+                else None,
             )
         )
         fees += [fee] if (fee := at_home(Decimal(order.shipping or 0))) else []

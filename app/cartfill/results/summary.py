@@ -44,8 +44,10 @@ class Measures:
         return sum(it.revenue for it in orders)
 
     def net(self, orders: list[Purchase]) -> float:
-        shipping = self._outcomes.shipping_cost or 0
-        return sum(it.revenue - it.saving - it.ships_free * shipping for it in orders)
+        usual = self._outcomes.shipping_cost or 0
+        return sum(
+            it.revenue - it.saving - it.ships_free * (it.shipping_cost or usual) for it in orders
+        )
 
     def margin(self, orders: list[Purchase]) -> float:
         """A line with no cost has the usual share. Refunded goods are taken to have come back."""
@@ -112,7 +114,7 @@ class Measures:
             if visitors
             else None,
             "order_value": each(revenue, len(orders)),
-            "rewarded_share": round(np.mean([it.is_rewarded for it in orders]), 4)
+            "rewarded_share": round(sum(it.is_rewarded for it in orders) / len(orders), 4)
             if orders
             else None,
             "revenue_per_visitor": each(revenue, visitors),
