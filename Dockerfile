@@ -18,7 +18,8 @@ ARG TORCH_CPU_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-deps --index-url "$TORCH_CPU_INDEX" --constraint /source/constraints.txt torch \
     && pip install --constraint /source/constraints.txt /wheel/*.whl "psycopg[binary]"
 USER cartfill
-RUN cartfill nightly no-orders --sample-if-empty --store sample && cartfill recommend hand-grinder --store sample
+RUN mkdir no-orders && cartfill nightly no-orders --sample-if-empty --store sample \
+    && cartfill recommend hand-grinder --store sample
 EXPOSE 8000
 
 # No torch, pandas or DuckDB.
