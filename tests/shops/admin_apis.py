@@ -96,6 +96,8 @@ class WooCommerce:
         found = [
             it for it in self.records[route] if (it["status"] == "trash") == ("status" in query)
         ]
+        if self.host_drops == "query":
+            found.reverse()  # Newest first, unless it is told otherwise.
         if "include" in query:
             found = [it for it in found if str(it["id"]) in query["include"].split(",")]
         pages = {"x-wp-total": len(found), "x-wp-totalpages": -(-len(found) // size)}

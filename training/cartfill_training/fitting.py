@@ -258,6 +258,9 @@ def _assemble(
     index, index_arrays = build_index(arrays["target_vectors"], prices)
     line_prices = prices[history.items[-1_000_000:]]
     line_prices = line_prices[line_prices > 0]
+    if not len(line_prices) and "prior_base" in arrays and (is_priced := prices > 0).any():
+        shares = arrays["prior_base"][is_priced]
+        line_prices = np.quantile(prices[is_priced], [0.5], weights=shares, method="inverted_cdf")
     median = currency.text(int(np.median(line_prices))) if len(line_prices) else None
     statistics = {
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),

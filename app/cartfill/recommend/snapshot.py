@@ -72,7 +72,7 @@ class Snapshot:
 
     def prices_for(self, place: Place, promotion: str | None) -> PriceList:
         home = PriceList(self.catalog_index, self.scorer_for(promotion).eligible, self.median_price)
-        own = self._own_prices.get(place.market or "")
+        own = self._own_prices.get(place.market or "") or self._unsold.get(place.sold_in or "")
         if not own and place.currency == self.currency:
             return home
         own = own or OwnPrices()
@@ -108,6 +108,10 @@ class Snapshot:
             )
             for name, market in settings.markets.items()
             if name in index.market_prices
+        }
+        # For a shopper who pays in another currency than their market's.
+        self._unsold = {
+            name: it.only_unsold() for name, it in self._own_prices.items() if it.has_unsold
         }
         self._shares = {
             name: CountedShares(it, index) for name, it in self.promotions.items() if it.is_scoped

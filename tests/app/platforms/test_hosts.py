@@ -36,6 +36,9 @@ def test_a_hosts_fault_is_named_and_withdraws_nothing(woocommerce, settings, fau
     with pytest.raises(CartfillError, match=cause):
         sync.sync(woocommerce.store, settings, is_thorough=True)
     assert len(woocommerce.asked) < 12 and len(on_offer(woocommerce)) == 150
+    vars(woocommerce).update(host_drops=None, notice=b"")
+    sync.sync(woocommerce.store, settings, is_thorough=True)
+    assert len(on_offer(woocommerce)) == 150
 
 
 def test_every_page_is_read_without_a_total(woocommerce, settings):

@@ -133,7 +133,8 @@ def test_a_pull_resumes_where_it_stopped(woocommerce, settings):
         sync.sync(woocommerce.store, settings)
     woocommerce.fails_at, woocommerce.asked = None, []
     sync.sync(woocommerce.store, settings)
-    assert next(start for route, start in woocommerce.asked if route == "orders") == 198
+    starts = [start for route, start in woocommerce.asked if route == "orders"]
+    assert (starts[0], min(filter(None, starts))) == (0, 198)  # The first only probes the host.
     assert len(list(woocommerce.store.orders.read())) == 250
     catalog = catalog_of(woocommerce.store)
     assert (

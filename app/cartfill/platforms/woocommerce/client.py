@@ -57,6 +57,9 @@ class WooCommerce(ShopApi):
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
         if stream == "customers" and since:  # It cannot be asked which have changed.
             return Page(Changes(), None)
+        if stream != self._last_page[0]:
+            # This fails where the query is dropped. A page in another order would spoil the cursor.
+            self._call("GET", stream.split()[-1], per_page=1)
         # A deletion moves later records forward, so each page starts at the last record read.
         offset, last_id = map(int, (cursor or "0 0").split())
         query: Json = {"per_page": _PAGE, "offset": offset, "orderby": "id", "order": "asc"}

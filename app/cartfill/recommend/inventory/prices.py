@@ -63,6 +63,10 @@ class OwnPrices(NamedTuple):
     """Some of what it sells has to be converted."""
     has_unsold: bool = False
 
+    def only_unsold(self) -> "OwnPrices":
+        prices = np.where(self.prices == NOT_SOLD, NOT_SOLD, CONVERTED).astype(np.int32)
+        return OwnPrices(frozen(prices), has_unsold=True)
+
     @classmethod
     def of(cls, prices: np.ndarray, home: np.ndarray, currency: Currency) -> "OwnPrices":
         home = home[: len(prices)]
