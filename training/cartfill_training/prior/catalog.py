@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cartfill.domain.catalog import Item
-from cartfill.recommend.inventory.tfidf import hashed, weighed
+from cartfill.recommend.inventory.tfidf import hashed, weighed, word_hashes
 from cartfill_training.graph.matrices import row_of_each_entry, strongest, sum_to_one, with_values
 
 BANDS = 4
@@ -19,11 +19,14 @@ _MOST_ITEMS_PER_WORD = 1000
 # Likeness and cheapness count to this power, so that only the top of each matters.
 _SHARPNESS = 4
 _TAG_WEIGHT, _ID_REACH = 0.5, 6
+_JOINING_WORDS = frozenset(word_hashes("and for of s und für et de pour y para e di per en", None))
 
 
 class Structure(NamedTuple):
     categories: np.ndarray
     """0 for none, and for one that holds most of the shop."""
+    kin: np.ndarray
+    """For each two categories, whether their names say that they go together."""
     bands: np.ndarray
     cheapness: np.ndarray
     stated_sales: np.ndarray
@@ -38,12 +41,17 @@ class Structure(NamedTuple):
 
 def structure_of(items: Sequence[Item], row_of: Mapping[str, int]) -> Structure:
     """`row_of` takes any id that a merchant's link may name."""
-    sizes = Counter(item.category for item in items if item.category)
+    # Shops write one category in several ways, such as "Lock" and "locks".
+    words_of = {it: tuple(word_hashes(it, None)) for it in {item.category for item in items}}
+    sizes = Counter(words for item in items if (words := words_of[item.category]))
     kinds = [name for name, size in sizes.most_common(_MOST_CATEGORIES) if size <= 0.6 * len(items)]
     code_of = defaultdict(int, {name: code for code, name in enumerate(kinds, 1)})
-    categories = np.array([code_of[item.category or ""] for item in items])
+    categories = np.array([code_of[words_of[item.category]] for item in items])
     prices = np.array([float(item.price or np.inf) for item in items])
     dearer = (len(items) - np.sort(prices).searchsorted(prices)) / len(items)
+    # Variants with no options have a row each, and are still one product.
+    rows = Counter(item.group_id for item in items)
+    parts = np.array([rows[item.group_id] if item.group_id else 1 for item in items])
     pairs = [
         (row, row_of[name])
         for row, item in enumerate(items)
@@ -54,8 +62,9 @@ def structure_of(items: Sequence[Item], row_of: Mapping[str, int]) -> Structure:
     links = sp.csr_array((np.ones(len(pairs)), tuple(places)), shape=(len(items),) * 2)
     return Structure(
         categories,
+        _kin([(), *kinds]),
         np.minimum(((1 - dearer) * BANDS).astype(int), BANDS - 1),
-        shares_of(dearer**_SHARPNESS),
+        shares_of(dearer**_SHARPNESS / parts),
         shares_of(np.array([item.total_sales for item in items], float)),
         _likeness(items),
         sum_to_one(links + 0.25 * links.T) if pairs else links,
@@ -65,6 +74,18 @@ def structure_of(items: Sequence[Item], row_of: Mapping[str, int]) -> Structure:
 
 def shares_of(amounts: np.ndarray) -> np.ndarray:
     return amounts / (amounts.sum() or 1)
+
+
+def _kin(names: Sequence[tuple[int, ...]]) -> np.ndarray:
+    """ "Ski Boots" go with "Skis" and "Ski Poles". "Snowboard Boots" end alike, so they are rivals."""
+    kin, holders = np.zeros((len(names),) * 2, bool), defaultdict(list)
+    for code, words in enumerate(names):
+        for word in set(words) - _JOINING_WORDS:
+            holders[word].append(code)
+    for codes in holders.values():
+        kin[np.ix_(codes, codes)] = True
+    last = np.array([words[-1] if words else -1 for words in names])
+    return kin & (last != last[:, None])
 
 
 def _neighbours(items: Sequence[Item], categories: np.ndarray) -> sp.csr_array:

@@ -20,10 +20,12 @@ _ALONE, _GONE = 1000, 10_000
 _BASE_WEIGHTS = np.array([0.4, 0.03, 0.5, 0.1, 1.0])
 # For one of its items: nothing more, like names in other categories and in its own, the pairs
 # sold, the merchant's links, and neighbouring ids.
-_TIE_WEIGHTS = np.array([0.6, 0.2, 0.02, 0.15, 0.4, 0.03])
+_TIE_WEIGHTS = np.array([0.6, 0.2, 0.001, 0.15, 0.4, 0.03])
 _WORTH_IN_ORDERS = 10
 # Until orders say otherwise, two items of one category replace each other.
-_SAME_CATEGORY_LIFT = 0.15
+_SAME_CATEGORY_LIFT = 0.1
+# And a category's kin gain this share of the whole, up to this lift.
+_KIN_SHARE, _MOST_KIN_LIFT = 1, 20
 _LEAST_HALF_LIFE = 120
 # A line of an order of 2n items weighs 1 / n to this power.
 _DAMPING = 0.25
@@ -185,12 +187,17 @@ def _lifts(
         chances *= (pairs.sum(axis=1) / chances.sum(axis=1).clip(1e-9))[:, None]
         expected, usual = np.zeros((size, size)), np.ones((size, size))
         np.add.at(expected, own, chances.clip(0))
+        doubt = np.full((size, size), float(_LIFT_DOUBT))
         if not column:
             same = np.arange(1, size)
             usual[same, same] = (seen[same, same].sum() + _LIFT_DOUBT * _SAME_CATEGORY_LIFT) / (
                 expected[same, same].sum() + _LIFT_DOUBT
             )
-        lifts[places, places] = (seen + _LIFT_DOUBT * usual) / (expected + _LIFT_DOUBT)
+            of_kin = structure.kin @ np.bincount(categories, base, size)
+            gain = np.minimum(_KIN_SHARE / of_kin.clip(1e-9), _MOST_KIN_LIFT)
+            # A high lift is worth no more sold lines than any other.
+            doubt /= 1 + structure.kin * gain[:, None]
+        lifts[places, places] = (seen + _LIFT_DOUBT * usual) / (expected + doubt)
     shares = sp.csr_array((base, (categories, structure.bands)), shape=(count, BANDS)).toarray()
     norms = (lifts[:count, :count] @ shares @ lifts[count:, count:].T)[categories, structure.bands]
     own_share = base * lifts[kinds, kinds].prod(axis=1)
