@@ -18,6 +18,8 @@ class Place(NamedTuple):
     rate: Decimal | None
     is_home: bool
     """The promotions' own amounts hold here."""
+    sold_in: str | None = None
+    """The country's market. What it does not sell goes by this, whatever the shopper pays in."""
 
 
 class Markets:
@@ -33,7 +35,7 @@ class Markets:
         if not (request.country or request.currency or request.rate):
             return self.home
         name, own = self._of_country.get(request.country or ""), self._currency.code
-        code = request.currency or (self._markets[name].currency if name else own)
+        sold_in, code = name, request.currency or (self._markets[name].currency if name else own)
         sharing = self._of_currency.get(code or "", [])
         if not request.country and code != own and len(sharing) == 1:
             name = sharing[0]
@@ -42,7 +44,8 @@ class Markets:
         if code == own or not (own or request.rate):
             if request.rate not in (None, 1):
                 raise RequestError("rate", "is for another `currency` than the store's")
-            return Place(name, self._currency, Decimal(1), not (request.country and self._markets))
+            is_home = not (request.country and self._markets)
+            return Place(name, self._currency, Decimal(1), is_home, sold_in)
         usual = next(
             filter(None, (self._markets[it].rate for it in ([name] if name else sharing))), None
         )
@@ -54,4 +57,4 @@ class Markets:
             raise RequestError(
                 "rate", f"is far from the market's {usual}; send {code} for one {own}"
             )
-        return Place(name, Currency.of(code), request.rate or usual, False)
+        return Place(name, Currency.of(code), request.rate or usual, False, sold_in)
