@@ -9,6 +9,7 @@ from shops.woocommerce_plan import (
     FREE_SHIPPING,
     PRODUCTS,
     RATES,
+    SIZES,
     TAX_MODES,
     Case,
     threshold_of,
@@ -23,14 +24,14 @@ class MockShop:
         self.ids = {product["name"]: id_ for id_, product in PRODUCT_OF.items()}
         fields = {"type": "simple", "status": "publish", "sale_price": ""}
         self.exported = [fields | product | {"id": id_} for id_, product in PRODUCT_OF.items()]
-        sizes = [{"name": "Size", "variation": True, "options": ["S", "M"]}]
-        for product in [each for each in self.exported if "size" in each]:
-            chosen = [{"name": "Size", "option": product["size"]}] if product["size"] else []
-            parent = {"id": product["id"] + 100, "type": "variable", "attributes": sizes}
-            parent["name"] = product["name"][:3]
-            product |= {"type": "variation", "parent_id": parent["id"], "attributes": chosen}
-            product["name"] = product["size"]
-            self.exported.append(parent)
+        variations = [product for product in self.exported if "size" in product]
+        for id_, (name, options) in enumerate(SIZES.items(), 200):
+            sizes = [{"name": "Size", "variation": True, "options": options}]
+            self.exported.append({"id": id_, "name": name, "type": "variable", "attributes": sizes})
+            for product in [each for each in variations if each["name"].startswith(name)]:
+                chosen = [{"name": "Size", "option": product["size"]}] if product["size"] else []
+                product |= {"type": "variation", "parent_id": id_, "attributes": chosen}
+                product["name"] = product["size"]
 
     def use(self, tax_mode, api, has_plugin=True):
         self.url, self._mode, self._has_plugin = api, TAX_MODES[tax_mode], has_plugin
@@ -77,9 +78,8 @@ class MockShop:
                 if ("size" in PRODUCT_OF[id_]) == ("type" in query)
             ]
         if path == "cart/add-item":
-            if PRODUCT_OF[body["id"]].get("size") == "" or not self._takes(
-                body["id"], body["quantity"]
-            ):
+            lacks_size = PRODUCT_OF[body["id"]].get("size") == "" and not body.get("variation")
+            if lacks_size or not self._takes(body["id"], body["quantity"]):
                 raise ValueError("woocommerce_rest_product_not_purchasable")
             self._lines[body["id"]] = self._lines.get(body["id"], 0) + body["quantity"]
         elif path == "cart/update-item":
@@ -147,12 +147,26 @@ class MockShop:
         lines = self._lines | {
             it["id"]: self._lines.get(it["id"], 0) + it["quantity"] for it in wanted
         }
+        lines = {id_: units for id_, units in lines.items() if units}
+        sizes = [{"value": size, "name": size} for size in SIZES["Cap"]]
+        any_size = {
+            "choose": "/product/",
+            "open": [{"attribute": "Size", "label": "Size", "values": sizes}],
+        }
         items = [
-            {"price": f"{self._price(item['id']) / 100:.2f}", "url": "/product/"}
-            | {"choose": "/product/" if PRODUCT_OF[item["id"]].get("size") == "" else None}
+            {"price": f"{self._price(item['id']) / 100:.2f}", "url": "/product/", "choose": None}
+            | (any_size if PRODUCT_OF[item["id"]].get("size") == "" else {})
             for item in wanted
         ]
-        return {"items": items, "counts": self._standing(lines)[1] - self._standing(self._lines)[1]}
+        counts = self._standing(lines)[1] - self._standing(self._lines)[1]
+        return {"items": items, "counts": counts} | self._goal(lines)
+
+    def _goal(self, lines):
+        gap, counted = self._standing(lines)
+        return {
+            "gap": None if gap is None else f"{gap:.2f}",
+            "counted": None if gap is None else f"{counted:.2f}",
+        }
 
     def _product(self, id_):
         product = PRODUCT_OF[id_]
@@ -184,17 +198,12 @@ class MockShop:
         ]
         gap, counted = self._standing(self._lines)
         needs_shipping = any(not PRODUCT_OF[id_].get("virtual") for id_ in self._lines)
-        rates = [{"method_id": "flat_rate", "price": "600"}] + [
-            {"method_id": "free_shipping", "price": "0"}
-        ] * (gap == 0)
+        rates = [{"method_id": "flat_rate", "price": "600", "selected": gap != 0}]
+        rates += [{"method_id": "free_shipping", "price": "0", "selected": True}] * (gap == 0)
         entered = sum(
             float(PRODUCT_OF[id_]["regular_price"]) * units for id_, units in self._lines.items()
         )
-        own = {
-            "gap": None if gap is None else f"{gap:.2f}",
-            "counted": None if gap is None else f"{counted:.2f}",
-        }
-        own |= {
+        own = self._goal(self._lines) | {
             "price_factor": max(round(counted / entered, 3), 0.01) if entered else 1,
             "quote_url": "/shop/?wc-ajax=cartfill_quote",
         }

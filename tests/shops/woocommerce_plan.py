@@ -39,8 +39,13 @@ PRODUCTS = [
     {"name": "Tee - S", "regular_price": "15.00", "size": "S"},
     {"name": "Tee - M", "regular_price": "17.50", "size": "M"},
     {"name": "Cap", "regular_price": "12.00", "size": ""},
+    {"name": "Oil - 500 ml", "regular_price": "8.50", "size": "500 ml"},
+    {"name": "Oil - 3 l", "regular_price": "39.00", "size": "3 l"},
 ]
-NEVER_ADDED = ("Members' blend", "Unpriced tin", "Cap")
+SIZES = {"Tee": ["S", "M"], "Cap": ["S", "M"], "Oil": ["500 ml", "3 l"]}
+NOT_SOLD = ("Members' blend", "Unpriced tin")
+# The cap's one variation is for any size, so its id is not enough.
+NEVER_ADDED = (*NOT_SOLD, "Cap")
 
 
 class Case(NamedTuple):

@@ -2,7 +2,7 @@
 
 import httpx
 
-from shops.woocommerce_plan import BASE, COUPONS, FREE_SHIPPING, PRODUCTS, RATES, TAX_MODES
+from shops.woocommerce_plan import BASE, COUPONS, FREE_SHIPPING, PRODUCTS, RATES, SIZES, TAX_MODES
 
 
 class RealShop:
@@ -10,7 +10,7 @@ class RealShop:
         url = httpx.URL(address)
         self.url = str(url.copy_with(username=None, password=None)).rstrip("/")
         self._client = httpx.Client(auth=(url.username, url.password), trust_env=False, timeout=120)
-        self.ids, self.exported = {}, []
+        self.ids, self.exported, self._zones = {}, [], {}
         self._clear()
         self._add_products()
         self._add_zones_and_coupons()
@@ -61,6 +61,16 @@ class RealShop:
                 "bare", f"<!-- wp:html -->{bare_tag(api)}<!-- /wp:html -->[woocommerce_cart]"
             )
 
+    def list_first(self, method_id):
+        """Orders the home zone's rates."""
+        route = f"{self._zones[BASE]}/methods"
+        for method in self.rest(route):
+            self.rest(f"{route}/{method['id']}", {"order": 1 + (method["method_id"] != method_id)})
+
+    def route_of(self, name):
+        parent = self.parents.get(name[:3])
+        return f"wc/v3/products/{f'{parent}/variations/' if parent else ''}{self.ids[name]}"
+
     def visit(self, page):
         """Returns the Store API as this page's shopper."""
 
@@ -89,14 +99,12 @@ class RealShop:
             self.rest(f"wc/v3/shipping/zones/{zone['id']}", {"force": True}, "DELETE")
 
     def _add_products(self):
-        sizes = [{"name": "Size", "options": ["S", "M"], "variation": True}]
-        parents = {
-            name: self.rest(
-                "wc/v3/products",
-                {"name": name, "type": "variable", "sku": name.lower(), "attributes": sizes},
-            )["id"]
-            for name in ("Tee", "Cap")
-        }
+        parents = {}
+        for name, options in SIZES.items():
+            sizes = [{"name": "Size", "options": options, "variation": True}]
+            fields = {"name": name, "type": "variable", "sku": name.lower(), "attributes": sizes}
+            parents[name] = self.rest("wc/v3/products", fields)["id"]
+        self.parents = parents
         for product in PRODUCTS:
             route, fields = "wc/v3/products", product
             if "size" in product:
@@ -113,6 +121,7 @@ class RealShop:
             zone = (
                 f"wc/v3/shipping/zones/{self.rest('wc/v3/shipping/zones', {'name': country})['id']}"
             )
+            self._zones[country] = zone
             self.rest(f"{zone}/locations", [{"code": country, "type": "country"}], "PUT")
             self.rest(f"{zone}/methods", {"method_id": "flat_rate", "settings": {"cost": "6"}})
             if free:

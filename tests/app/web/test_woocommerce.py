@@ -15,9 +15,17 @@ import pytest
 from playwright.sync_api import expect
 
 from cartfill_training import train
-from helpers import quick, running
+from helpers import patch, quick, running
 from shops.woocommerce_mock import MockShop
-from shops.woocommerce_plan import FREE_SHIPPING, NEVER_ADDED, TAX_MODES, Case, cases, threshold_of
+from shops.woocommerce_plan import (
+    FREE_SHIPPING,
+    NOT_SOLD,
+    PRODUCTS,
+    TAX_MODES,
+    Case,
+    cases,
+    threshold_of,
+)
 from shops.woocommerce_real import RealShop
 
 REAL = os.environ.get("CARTFILL_TEST_WOOCOMMERCE")
@@ -27,8 +35,10 @@ ADDRESSES = {
     "FR": ("", "75001"),
     "CA": ("ON", "K1A 0B1"),
 }
-CLOSING = ":is([aria-labelledby=items], [aria-labelledby^=bundles], [aria-labelledby=topUps]) li:has(button)"
+CLOSING = ":is([aria-labelledby=items], [aria-labelledby=ways], [aria-labelledby^=bundles], [aria-labelledby=topUps]) li:has(button)"
 SETTLED = "() => [...document.querySelectorAll('cart-fill:not([lazy])')].some((widget) => widget.shadowRoot?.firstChild.ariaBusy === 'false')"
+UNCHOSEN = "Free shipping is available, but a paid rate is selected. Change it at checkout."
+CARTS = int(os.environ.get("CARTFILL_TEST_CARTS", 3))
 expect.set_options(timeout=20_000)
 
 
@@ -49,6 +59,11 @@ def api(shop, tmp_path_factory):
     ]
     orders = pd.DataFrame(lines, columns=["order_id", "sku", "variant_id", "quantity", "price"])
     train(orders, folder / "products.json", folder / "store", quick(currency="USD"))
+    sized = [product for product in PRODUCTS if product.get("size")]
+    patch(
+        folder / "store",
+        *({"item_id": it["name"], "options": {"Size": it["size"]}} for it in sized),
+    )
     env = {"CARTFILL_SERVER__CORS_ORIGINS": '["*"]'}
     with running(folder, "serve", "--store", folder / "store", env=env) as server:
         yield server.url
@@ -73,6 +88,11 @@ def ships_free(cart):
     return any(rate["method_id"] == "free_shipping" for rate in rates)
 
 
+def pays_nothing(cart):
+    rates = [rate for package in cart["shipping_rates"] for rate in package["shipping_rates"]]
+    return any(rate["selected"] and not int(rate["price"]) for rate in rates)
+
+
 def counted(cart, case, tax_mode):
     field = (
         "line_subtotal"
@@ -83,20 +103,45 @@ def counted(cart, case, tax_mode):
     return sum(int(line["totals"][name]) for line in cart["items"] for name in fields) / 100
 
 
+def chooses(row):
+    """Answers a row's question for a size. Returns the row's size, if it has any."""
+    chooser = row.get_by_role("combobox")
+    if chooser.count() and not chooser.input_value():
+        chooser.select_option(index=1)
+    return chooser.locator("option:checked").text_content() if chooser.count() else None
+
+
 def additions(row, shop):
     """What a row's button would add, by the names that the shopper sees."""
+    size = chooses(row)
     names = row.get_by_role("button").get_attribute("aria-label").partition(": ")[2].split(", ")
     more = re.search(r"(\d+) more for", row.text_content())
+    if names == ["Cap"]:
+        return [
+            {
+                "id": shop.ids["Cap"],
+                "quantity": 1,
+                "variation": [{"attribute": "Size", "value": size}],
+            }
+        ]
+    names = [f"{name} - {size}" if size else name for name in names]
     return [{"id": shop.ids[name], "quantity": int(more[1]) if more else 1} for name in names]
+
+
+def contents(cart):
+    return {line["id"]: line["quantity"] for line in cart["items"]}
 
 
 def check(page, shop, case, tax_mode, tally):
     store, widget = open_cart(page, shop, case)
     before, claim = store("cart"), widget.get_by_role("status", include_hidden=True).text_content()
     offered = widget.locator("li:has(button)").all_text_contents()
-    assert not any(name in text for name in NEVER_ADDED for text in offered), case
+    assert not any(name in text for name in NOT_SOLD for text in offered), case
     if ships_free(before) or threshold_of(case) is None:
-        assert claim.strip() == ("You've earned free shipping" if ships_free(before) else ""), case
+        # Without the plugin, WooCommerce keeps the paid rate chosen.
+        earned = "You've earned free shipping" if pays_nothing(before) else UNCHOSEN
+        assert claim.strip() == (earned if ships_free(before) else ""), case
+        assert pays_nothing(before) == ships_free(before) or case.cart == "bare", case
         return tally.update(["earned" if claim else "no claim"])
     gap = re.fullmatch(r"You're \$([\d.]+) away from free shipping", claim)
     # The Store API rounds each line, and WooCommerce only their sum.
@@ -104,7 +149,7 @@ def check(page, shop, case, tax_mode, tally):
     assert float(gap[1]) == pytest.approx(
         threshold_of(case) - counted(before, case, tax_mode), abs=rounding + 1e-6
     ), case
-    rows = widget.locator(CLOSING).all()
+    rows = widget.locator(CLOSING).filter(has_not_text="Instead of").all()
     suggestions = [additions(row, shop) for row in rows]
     tally.update(["away"] + ["with suggestions"] * bool(rows) + ["suggestions added"] * len(rows))
     for at, suggestion in enumerate(suggestions):
@@ -112,10 +157,12 @@ def check(page, shop, case, tax_mode, tally):
             cart = [store("cart/add-item", item) for item in suggestion][-1]
         else:
             rows[0].get_by_role("button").click()
-            expect(widget.get_by_role("status")).to_contain_text("You've earned free shipping")
+            expect(widget.get_by_role("status")).to_contain_text(
+                re.compile("earned free|is available")
+            )
             page.goto("about:blank")
             cart = store("cart")
-        assert ships_free(cart), (case, suggestion)
+        assert (ships_free if case.cart == "bare" else pays_nothing)(cart), (case, suggestion)
         for line in cart["items"]:
             was = next((old["quantity"] for old in before["items"] if old["key"] == line["key"]), 0)
             if was != line["quantity"]:
@@ -152,20 +199,53 @@ def test_the_bare_tag_is_right_in_the_zone_that_its_threshold_is_for(page, shop,
     expect(widget).not_to_contain_text("free shipping")
 
 
-def test_a_size_is_chosen_on_the_products_page_and_the_carts_variation_is_known(page, shop, api):
+def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, shop, api):
     shop.use("no tax", api)
-    with page.expect_response("**/v1/recommendations") as asked:
-        _, widget = open_cart(page, shop, Case({"Tee - S": 3, "Geschirrhandtuchhalter & 0": 2}))
-    assert asked.value.json()["unknown_items"] == []
-    widget.evaluate("(widget) => widget.setAttribute('top-n', 10)")
-    expect(widget.get_by_role("link", name="Choose: Cap")).to_have_attribute(
-        "href", re.compile("product")
-    )
+    draw = random.Random(0)
+    for at in range(CARTS):
+        size, filler = draw.choice("SM"), draw.choice(["Tea 16", "Tea 17"])
+        held, name, action = [
+            (
+                {f"Tee - {size}": 3 if size == "M" else 1} | ({} if size == "M" else {"Tea 17": 1}),
+                "Cap",
+                "Add: Cap",
+            ),
+            ({"Tea 19": 1}, f"Tee - {size}", "Add: Tee"),
+            ({"Oil - 500 ml": 1, filler: 1}, "Oil - 3 l", "Swap"),
+        ][at % 3]
+        with page.expect_response("**/v1/recommendations") as asked:
+            store, widget = open_cart(
+                page, shop, Case(held, cart=draw.choice(["block", "classic"]))
+            )
+        assert asked.value.json()["unknown_items"] == []
+        widget.evaluate("(widget) => widget.setAttribute('top-n', 20)")
+        row = widget.locator(CLOSING, has=page.get_by_role("button", name=action))
+        if action != "Swap":
+            row.get_by_role("combobox").select_option(label=size)
+        row.get_by_role("button").click()
+        expect(widget).to_contain_text("earned")
+        cart, wanted = store("cart"), {it: held[it] for it in held if "Oil" not in it} | {name: 1}
+        assert contents(cart) == {shop.ids[it]: units for it, units in wanted.items()}
+        assert pays_nothing(cart)
+        if name == "Cap" and isinstance(shop, RealShop):
+            assert cart["items"][-1]["variation"][0]["value"] == size
+
+
+def test_a_swap_that_fails_half_way_is_taken_back(page, shop, api):
+    shop.use("no tax", api)
+    store, widget = open_cart(page, shop, Case({"Oil - 500 ml": 1, "Tea 16": 1}))
+    before = contents(store("cart"))
+    widget.evaluate("(widget) => widget.setAttribute('top-n', 1)")
+    page.route("**/cart/remove-item", lambda route: route.fulfill(status=500), times=1)
+    widget.get_by_role("button", name="Swap").click()
+    expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    assert contents(store("cart")) == before
 
 
 def test_a_half_refused_bundle_leaves_the_cart_as_it_was(page, shop, api):
     shop.use("no tax", api)
     store, widget = open_cart(page, shop, Case({"Tea 14": 1}))
+    widget.evaluate("(widget) => widget.setAttribute('top-n', 1)")
     sent = []
 
     def refuse_the_second(route):
@@ -185,7 +265,8 @@ def test_a_second_tab_follows(page, shop, api):
     _, widget = open_cart(page, shop, Case({"Tea 19": 1}))
     other = page.context.new_page()
     other.goto(shop.pages["classic"])
-    other.locator("cart-fill:not([lazy])").locator(CLOSING).get_by_role("button").first.click()
+    rows = other.locator("cart-fill:not([lazy])").locator(CLOSING)
+    rows.filter(has_not=other.locator("select")).get_by_role("button").first.click()
     expect(widget.get_by_role("status")).to_contain_text("earned")
 
 
@@ -205,7 +286,120 @@ if REAL:
         else:
             assert mock == real, place
 
+    class Shopper:
+        """The steps of a walk. Changes to the cart are sent from the page, as a block cart's are."""
+
+        SEND = """async ([path, body]) => {
+            const root = "/wp-json/wc/store/v1/cart", Nonce = (await fetch(root)).headers.get("Nonce");
+            const headers = { Nonce, "content-type": "application/json" };
+            await (await fetch(`${root}/${path}`, { method: "POST", body: JSON.stringify(body), headers })).text();
+        }"""
+        refused = None
+
+        def __init__(self, page, shop):
+            self.page, self.shop, self.changed = page, shop, set()
+            page.route("**/cart/add-item", self._refuse)
+            self.store, self.widget = open_cart(page, shop, Case({"Tea 17": 1}, cart="classic"))
+
+        def gap(self):
+            cart = self.store("cart")
+            if not cart["needs_shipping"]:
+                return None
+            lacking = 60 - counted(cart, Case({}), "no tax")
+            return 0 if cart["totals"]["total_shipping"] == "0" else max(round(lacking, 2), 0.001)
+
+        def add(self, draw):
+            self._send("add-item", id=self.shop.ids[draw.choice(self._teas()[:10])], quantity=1)
+            self.page.reload()
+
+        def remove(self, draw):
+            lines = self.store("cart")["items"]
+            for line in draw.sample(lines, len(lines) // 2 if len(lines) < 3 else len(lines) - 1):
+                self._send("remove-item", key=line["key"])
+
+        def coupon(self, _):
+            self._send(
+                f"{'remove' if self.store('cart')['coupons'] else 'apply'}-coupon", code="fifth"
+            )
+
+        def reprice(self, draw):
+            self._change(draw, regular_price=f"{draw.randint(100, 3000) / 100}")
+
+        def sell_out(self, draw):
+            self.restore()
+            self._change(draw, stock_status="outofstock")
+
+        def restore(self):
+            for product in [each for each in PRODUCTS if each["name"] in self.changed]:
+                fields = {"regular_price": product["regular_price"], "stock_status": "instock"}
+                self.shop.rest(self.shop.route_of(product["name"]), fields)
+            self.changed.clear()
+            self.page.evaluate("dispatchEvent(new Event('focus'))")
+
+        def _teas(self):
+            return [name for name in self.shop.ids if name.startswith("Tea")]
+
+        def _change(self, draw, **fields):
+            shown = self.widget.locator("li a").all_text_contents()
+            name = draw.choice([name for name in self._teas() if name in shown] or self._teas())
+            self.changed.add(name)
+            self.shop.rest(self.shop.route_of(name), fields)
+            if self.shop.ids[name] in contents(self.store("cart")):
+                self.page.evaluate("dispatchEvent(new Event('focus'))")
+
+        def _send(self, path, **body):
+            self.page.evaluate(self.SEND, [path, body])
+
+        def _refuse(self, route):
+            self.refused = self.refused and self.refused - 1
+            if self.refused != 0:
+                return route.fallback()
+            self.refused = None
+            return route.fulfill(status=400, json={})
+
     only_real = pytest.mark.parametrize("shop", ["real"], indirect=True)
+
+    @only_real
+    @pytest.mark.parametrize("first", ["free_shipping", "flat_rate"])
+    def test_a_walk(page, shop, api, walk, first):
+        shop.use("no tax", api)
+        shop.list_first(first)
+        shopper = Shopper(page, shop)
+        try:
+            walk.through(shopper)
+        finally:
+            shopper.restore()
+
+    @only_real
+    def test_a_rate_that_the_shopper_chose_stays_and_the_widget_says_so(page, shop, api):
+        shop.use("no tax", api)
+        store, widget = open_cart(page, shop, Case({"Tea 17": 2}))
+        flat = store("cart")["shipping_rates"][0]["shipping_rates"][0]
+        store("cart/select-shipping-rate", {"rate_id": flat["rate_id"]})
+        store("cart/add-item", {"id": shop.ids["Tea 1"], "quantity": 1})
+        page.reload()
+        expect(widget.get_by_role("status")).to_have_text(UNCHOSEN)
+
+    @only_real
+    def test_the_merchant_can_leave_the_paid_rate_chosen(page, shop, api):
+        shop.use("no tax", api)
+        shop.rest("wp/v2/settings", {"cartfill_choose_free": "no"})
+        try:
+            store, widget = open_cart(page, shop, Case({"Tea 17": 1}))
+            store("cart/add-item", {"id": shop.ids["Tea 17"], "quantity": 1})
+            page.reload()
+            expect(widget.get_by_role("status")).to_have_text(UNCHOSEN)
+        finally:
+            shop.rest("wp/v2/settings", {"cartfill_choose_free": "yes"})
+
+    @only_real
+    def test_a_products_page_follows_the_chosen_variation(page, shop, api):
+        shop.use("no tax", api)
+        _, widget = open_cart(page, shop, Case({"Tea 17": 1}))
+        page.goto(shop.rest(f"wc/v3/products/{shop.parents['Oil']}")["permalink"])
+        for size, claim in ("500 ml", "you're $18.17 away"), ("3 l", "you get free shipping"):
+            page.locator("select[name=attribute_size]").select_option(size)
+            expect(widget).to_contain_text(f"Add this, and {claim}")
 
     @only_real
     def test_the_mock_has_the_real_shops_shapes(page, shop, api):
