@@ -258,9 +258,11 @@ class Shopify:
         self.page.reload()
 
     def remove(self, draw):
-        self.expect_the_theme_to_show_the_cart()
-        if len(self.lines) > 1:
-            self.set_quantity(0, draw.randint(1, len(self.lines)))
+        for left in range(len(self.lines), 1, -1):
+            self.expect_the_theme_to_show_the_cart()
+            self.set_quantity(0, draw.randint(1, left))
+            if self.gap() > 0:
+                break
 
     def coupon(self, _):
         self.percent = 20 - self.percent

@@ -45,7 +45,8 @@ def buy(page, shop, checkout, visitor, takes_a_suggestion):
         page.goto(shop.pages[checkout])
     widget = page.locator("cart-fill:not([lazy])")
     if takes_a_suggestion:
-        widget.get_by_role("button", name="Add:").first.click()
+        rows = widget.locator("li").filter(has_not=page.get_by_role("combobox"))
+        rows.get_by_role("button", name="Add:").first.click()
         expect(widget).to_contain_text("earned", timeout=30_000)
     else:
         expect(widget).to_be_hidden()
@@ -101,13 +102,20 @@ def test_the_whole_loop(page, tmp_path):
             page.get_by_role("button", name="Save Changes").click()
             expect(page.locator(".wrap")).to_contain_text(message, timeout=60_000)
 
+        expect(page.locator(".wrap")).to_contain_text("nothing to suggest yet")
+        for zone in ("US From $60.00", "FR No threshold"):
+            expect(page.get_by_role("row", name=zone)).to_be_visible()
+
         made = connection_of(Store(folder))
         keys = {"CARTFILL_CONNECT_KEY": made.key, "CARTFILL_CONNECT_SECRET": made.secret}
         connected = run("connect", "woocommerce", shop.url, env=env | keys)
         assert "110 orders" in connected.stdout, connected.stderr
         assert run("train", env=env).returncode == 0
         wait_for(lambda: server.answers("/readyz"))
+        page.reload()
+        expect(page.locator(".wrap")).to_contain_text("All is working")
         catalog = catalog_of(folder)
+        assert catalog["Tee - S"].options == {"Size": "S"}
         assert [catalog[it].available for it in ("Tee - S", *NEVER_ADDED[:2])] == [
             True,
             False,

@@ -2,6 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const place = () => `cartfill-demo-cart ${shop.store}`;
 const saved = () => new Map(JSON.parse(localStorage.getItem(place()) ?? "[]"));
+const save = () => localStorage.setItem(place(), JSON.stringify([...cart]));
 let cart, shop, category = "", latest = 0, latestCart = 0;
 
 function money(amount) {
@@ -30,7 +31,7 @@ function change(item, by, isLast = true) {
   const quantity = (cart.get(item.item_id)?.quantity ?? 0) + by;
   if (quantity > 0) cart.set(item.item_id, { ...item, ...cart.get(item.item_id), quantity });
   else cart.delete(item.item_id);
-  localStorage.setItem(place(), JSON.stringify([...cart]));
+  save();
   if (isLast) showCart();
 }
 
@@ -65,7 +66,10 @@ async function checkOut() {
   if (turn !== latestCart || !bill?.items) return;
   const before = JSON.stringify([...cart]);
   cart = new Map(bill.items.map((item) => [item.item_id, { ...cart.get(item.item_id), ...item }]));
-  if (JSON.stringify([...cart]) !== before) drawCart();
+  if (JSON.stringify([...cart]) !== before) {
+    save();
+    drawCart();
+  }
   byId("saving").textContent = `You save ${money(bill.save)}, and pay ${money(bill.pay)}`;
   byId("saving").hidden = !Number(bill.save);
 }
