@@ -71,7 +71,8 @@ function asQuoted(way, quote, list, gap) {
   if (gap && (list === "partial" ? !(remaining > 0 && quote.counts > 0) : remaining > 0)) return [];
   const isAsListed = gap && items.every((item, at) => Number(item.price) === Number(way.items[at].price));
   const quoted = { ...way, items, counts: quote.counts, remaining: list === "partial" ? remaining : null, extra_cost: isAsListed ? way.extra_cost : undefined };
-  return items.length === 1 && items[0].open?.length ? spelledOut(quoted) : quoted;
+  // Only these lists have a chooser. Elsewhere the first size would go in unasked.
+  return /items|partial/.test(list) && items[0].open?.length ? spelledOut(quoted) : quoted;
 }
 
 // WooCommerce's "any size" is one variant, whose `open` attributes the shopper fills in.

@@ -35,7 +35,7 @@ def add_widget(app: FastAPI, watcher: Watcher) -> None:
 
     @app.post("/v1/widget/offers", include_in_schema=False)
     async def offers(request: Request) -> list[dict[str, Any] | None]:
-        """Each line's price now, or null where it is not on offer."""
+        """Each line's name and price now, or null where it is not on offer."""
         snapshot, body = ready(watcher).snapshot, await read_body(request, _LARGEST_BODY)
         asked, index = CartRequest.model_validate_json(body), snapshot.catalog_index
         prices = snapshot.prices_for(snapshot.markets.place_of(asked), None)
@@ -43,9 +43,9 @@ def add_widget(app: FastAPI, watcher: Watcher) -> None:
         def offer(row: int) -> dict[str, Any] | None:
             if row < 0 or not index.available[row] or (prices.listed(row) < 0 <= index.prices[row]):
                 return None
-            return {
-                "price": prices.currency.text(price) if (price := prices.listed(row)) >= 0 else None
-            }
+            price = prices.listed(row)
+            text = prices.currency.text(price) if price >= 0 else None
+            return {"name": index.items[row].name, "price": text}
 
         return [offer(index.row(line.item_id)) for line in asked.cart]
 

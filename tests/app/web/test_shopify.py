@@ -112,13 +112,15 @@ class Shopify:
         self.prices = {id_: round(100 * float(it.price)) for id_, it in self.items.items()} | PRICES
         page.route(re.compile(r"\d/(de/)?(cart|products|assets|api)\b"), self.serve)
 
-    def open(self, country="US", markup=None, **arguments):
+    def open(self, country="US", markup=None, top_n=None, **arguments):
         shopper = {
             "localization": {"country": {"iso_code": country}},
             "request": {"locale": {"iso_code": "en"}},
         }
         self.arguments = {"threshold": "40"} | arguments
         self.snippet = markup or SNIPPET.render(api=self.api, **self.arguments, **shopper)
+        if top_n:  # Each kind of suggestion then has its own list.
+            self.snippet = self.snippet.replace("redraw", f'redraw top-n="{top_n}"')
         self.page.goto(f"{self.api}/cart")
         self.page.evaluate("window.isSamePage = true")
         return self.page.locator("cart-fill")
@@ -316,8 +318,7 @@ def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, themed):
         themed.lines = after
         threshold = (themed.cart()["total_price"] - draw.randint(0, 200)) / 100
         themed.lines = {held: 1}
-        tag = SNIPPET.render(api=themed.api, threshold=f"{threshold:.2f}")
-        widget = themed.open(markup=tag.replace("redraw", 'redraw top-n="10"'), threshold=threshold)
+        widget = themed.open(threshold=f"{threshold:.2f}", top_n=10)
         widget.get_by_role("button", name="Swap" if is_swap else "Add: Cook's T-shirt").click()
         expect(widget).to_contain_text("earned")
         assert (themed.lines, themed.gap() <= 0) == (after, True)
@@ -326,8 +327,7 @@ def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, themed):
 
 def test_a_swap_that_fails_half_way_is_taken_back(themed):
     themed.lines = before = {themed.ids["espresso-roast-250-g"]: 1}
-    tag = SNIPPET.render(api=themed.api, threshold="33").replace("redraw", 'redraw top-n="1"')
-    widget, themed.refused = themed.open(markup=tag), 2
+    widget, themed.refused = themed.open(threshold="33", top_n=1), 2
     widget.get_by_role("button", name="Swap").click()
     expect(widget.get_by_role("alert")).to_contain_text("could not be added")
     assert themed.lines == before
@@ -424,7 +424,7 @@ def test_a_plan_or_a_size_is_left_to_the_shopper(shopify, product):
 
 
 def test_a_half_refused_bundle_is_reported_and_taken_back(themed):
-    widget, themed.refused = themed.open(threshold="55"), 2
+    widget, themed.refused = themed.open(threshold="55", top_n=1), 2
     widget.get_by_role("button", name="Add all").first.click()
     expect(widget.get_by_role("alert")).to_contain_text("could not be added")
     assert themed.lines == {1: 1}

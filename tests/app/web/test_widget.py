@@ -46,18 +46,23 @@ class Catalog:
         self.prices[item_id] = price
         self.sold_out |= set() if available else {item_id}
         patch(self.demo.store, {"item_id": item_id, "price": f"{price:.2f}", "in_stock": available})
-        self._wait(item_id, {"price": f"{price:.2f}"} if available else None)
+        self._wait(item_id, f"{price:.2f}" if available else None)
 
     def restore(self):
         prices = {it: f"{float(self.original[it].price):.2f}" for it in self.changed}
         for item_id, price in prices.items():
             patch(self.demo.store, {"item_id": item_id, "price": price, "in_stock": True})
         for item_id, price in prices.items():
-            self._wait(item_id, {"price": price})
+            self._wait(item_id, price)
 
-    def _wait(self, item_id, offer):
-        asked = {"cart": [{"item_id": item_id}]}
-        wait_for(lambda: self.demo.ask("/v1/widget/offers", json=asked).json() == [offer])
+    def _wait(self, item_id, price):
+        def offered():
+            (offer,) = self.demo.ask(
+                "/v1/widget/offers", json={"cart": [{"item_id": item_id}]}
+            ).json()
+            return offer and offer["price"]
+
+        wait_for(lambda: offered() == price)
 
 
 class PlainShop:
@@ -356,6 +361,44 @@ def test_what_sold_out_since_it_was_shown_is_not_added(plain, catalog):
     button.click()
     expect(widget.get_by_role("alert")).to_contain_text("could not be added")
     assert "bamboo-whisk" not in plain.lines
+
+
+def test_what_was_repriced_since_it_was_shown_goes_in_at_its_new_price(page, catalog):
+    page.goto(catalog.demo.url)
+    add_from_shop(page, "Kitchen trousers – L")
+    row = page.locator("cart-fill li", has_text="Cook's T-shirt")
+    row.get_by_role("combobox").select_option(label="XL")
+    page.route("**/demo/checkout", lambda route: route.abort())
+    catalog.change("cook-s-t-shirt-xl", 5)
+    row.get_by_role("button").click()
+    expect(page.get_by_role("status")).to_contain_text("$14.00 away")
+    expect(page.locator("#lines li").last).to_contain_text("Cook's T-shirt – XL")
+
+
+def test_an_addition_that_never_settles_is_given_up(page, plain):
+    page.clock.install()
+    widget = plain.open({"hand-grinder": 1}, 'data-top-n="1"')
+    page.route("**/own-cart", lambda _: None)
+    with page.expect_request("**/own-cart"):
+        widget.get_by_role("button", name="Add all").first.click()
+    page.clock.fast_forward(20_000)
+    expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    expect(widget).to_contain_text("$11.00 away")
+
+
+def test_a_tier_names_all_its_rewards_and_a_repeating_one_is_named_once(page, shop_page):
+    def rewarding(route):
+        reply = route.fetch().json()
+        route.fulfill(json=reply | {"promotion": reply["promotion"] | stated})
+
+    page.route("**/v1/recommendations", rewarding)
+    widget, voucher = shop_page('data-promotion="tiers"'), {"label": "a voucher"}
+    stated = {"next": {"label": "a mug", "save": "5.00", "free_shipping": True}}
+    send_cart(page, "hand-grinder")
+    expect(widget).to_contain_text("away from a mug, $5.00 off, and free shipping")
+    stated = {"kind": "repeating", "earned": voucher, "next": voucher}
+    send_cart(page, "hand-grinder")
+    expect(widget).to_contain_text("earned a voucher You're $16.00 away from the next one")
 
 
 def test_the_carts_size_is_selected_and_an_untold_one_is_asked_for(page, plain):

@@ -231,6 +231,23 @@ def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, shop, api):
             assert cart["items"][-1]["variation"][0]["value"] == size
 
 
+def test_more_of_an_any_size_item_never_goes_in_unasked(page, shop, api):
+    def as_a_top_up(route):
+        reply = route.fetch().json()
+        cap = {
+            "item_id": "Cap",
+            "variant_id": str(shop.ids["Cap"]),
+            "price": "12.00",
+            "quantity": 2,
+        }
+        route.fulfill(json=reply | {"top_ups": [cap], "picks": [{"list": "top_ups", "index": 0}]})
+
+    shop.use("no tax", api)
+    page.route("**/v1/recommendations", as_a_top_up)
+    _, widget = open_cart(page, shop, Case({"Tea 19": 1}))
+    expect(widget.get_by_role("link", name="Choose: Cap")).to_be_visible()
+
+
 def test_a_swap_that_fails_half_way_is_taken_back(page, shop, api):
     shop.use("no tax", api)
     store, widget = open_cart(page, shop, Case({"Oil - 500 ml": 1, "Tea 16": 1}))

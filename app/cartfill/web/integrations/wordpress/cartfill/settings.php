@@ -74,7 +74,11 @@ function link_to_settings(array $links): array
 function show_settings(): void
 {
     $connected_at = get_option('cartfill_connected_at');
-    $choices = ['' => 'As set in cartfill', 'consent' => 'Once the visitor consents to statistics', 'always' => 'Always'];
+    $choices = [
+        '' => 'As set in cartfill',
+        'consent' => 'Once the visitor consents to statistics',
+        'always' => 'Always',
+    ];
     ?>
     <div class="wrap">
         <h1>cartfill</h1>
