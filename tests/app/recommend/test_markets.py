@@ -75,7 +75,9 @@ def test_where_the_promotion_has_no_terms_there_are_companions_and_no_promise(sh
     assert [it["code"] for it in reply["notes"]] == ["no_promise"]
 
 
-@pytest.mark.parametrize("place", [{"country": "DE"}, {"currency": "EUR"}, {"country": "DE", "currency": "USD"}])
+@pytest.mark.parametrize(
+    "place", [{"country": "DE"}, {"currency": "EUR"}, {"country": "DE", "currency": "USD"}]
+)
 def test_what_is_not_sold_in_a_market_is_never_offered_there(shop, place):
     for gap in (None, 5, 10, 17, 25, 200):
         offered = ids(everything_in(shop.recommend(["pot"], gap=gap, **place)))

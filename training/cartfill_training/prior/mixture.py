@@ -20,7 +20,7 @@ _ALONE, _GONE = 1000, 10_000
 _BASE_WEIGHTS = np.array([0.4, 0.03, 0.5, 0.1, 1.0])
 # For one of its items: nothing more, like names in other categories and in its own, the pairs
 # sold, the merchant's links, and neighbouring ids.
-_TIE_WEIGHTS = np.array([0.6, 0.2, 0.001, 0.15, 0.4, 0.03])
+_TIE_WEIGHTS = np.array([0.619, 0.2, 0.001, 0.15, 0.4, 0.03])
 _WORTH_IN_ORDERS = 10
 # Until orders say otherwise, two items of one category replace each other.
 _SAME_CATEGORY_LIFT = 0.1

@@ -17,8 +17,9 @@ from cartfill.recommend.selection.suggestion import Kind, Suggestion
 
 # The likeliest whole is mostly a pair with one unwanted item, there for its price. With this bonus,
 # three wanted items win over that.
-# The less is known, the less a pair's higher chance is to be trusted.
-_BONUS, _BONUS_OF_PRIOR = 1.1, 1.9
+# The less is known, the less a pair's higher chance is to be trusted. A small shop's chances are
+# so flat that only the likeliest item stands out, so there a bundle is built around that one.
+_BONUS, _BONUS_OF_PRIOR = 1.1, 5.0
 _STEPS_FOR_A_PAIR, _SIZES_TRIED = 1000, 16
 
 
