@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from cartfill import Recommender
 from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
+from cartfill.errors import CartfillError
 from cartfill.kernels.ranking.trees import forest_sums
 from cartfill.kernels.retrieval.cart_encoder import encode_cart
 from cartfill.model.arrays import LEAVES, STATISTICS_COUNT, CartEncoder, Trees, gather
@@ -241,3 +242,11 @@ def test_an_update_places_a_new_item_among_its_companions(store):
         [model.item_ids.index(item) for item in partners]
     ].min() > 0.4
     assert set(ids(Recommender(store).companions("new", 5)["items"])) & set(partners)
+
+
+def test_a_training_that_would_not_fit_says_so_before_it_starts(monkeypatch):
+    monkeypatch.setattr("cartfill_training.memory_needs.most_megabytes", lambda: 300)
+    monkeypatch.setattr(fitting, "build_graph", lambda *_: pytest.fail("it started"))
+    history = interactions_of([[f"a{at}", f"b{at}"] for at in range(3000)])
+    with pytest.raises(CartfillError, match=r"6,000 items needs at least 416 MB.* allows 300 MB"):
+        fitting.fit_model(history, [], Currency.of(None), quick())

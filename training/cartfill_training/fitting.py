@@ -15,6 +15,7 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
 from cartfill.kernels.features.names import FEATURES
+from cartfill.memory import most_megabytes
 from cartfill.model.arrays import FOR_SHOPPERS, SALES_RANK, Calibration, Trees
 from cartfill.model.constants import FOR_NEW_MODELS
 from cartfill.model.folder import Manifest, Model
@@ -26,6 +27,7 @@ from cartfill_training.graph.pairs import build_graph
 from cartfill_training.graph.walks import walk_pairs
 from cartfill_training.interactions import Interactions
 from cartfill_training.item_vectors.fitting import embedding, extend_embeddings
+from cartfill_training.memory_needs import check_memory
 from cartfill_training.prior.catalog import structure_of
 from cartfill_training.prior.mixture import (
     further_items,
@@ -45,8 +47,8 @@ from cartfill_training.retrieval.tfidf import name_tables
 from cartfill_training.threads import usable_cores, wait_passively
 from cartfill_training.torch_process.process import Arrays, under
 
-# Past this, two embeddings at once would take too much memory.
-_MOST_ITEMS_ASIDE = 200_000
+# Past these, two embeddings at once would take too much memory.
+_MOST_ITEMS_ASIDE, _LEAST_MEGABYTES_ASIDE = 200_000, 3000
 _FEWEST_ORDERS_TO_EMBED = 30
 
 
@@ -60,10 +62,12 @@ def fit_model(
     wait_passively()
     pooling = _pooled(sold, catalog)
     history = pooling.history
+    check_memory(history, settings.sdne.enabled and len(history) >= _FEWEST_ORDERS_TO_EMBED)
     with ExitStack() as stack:
         start = partial(_fitting_sources, pooling=pooling, currency=currency, settings=settings)
         # The ranker's work leaves cores idle, which the final embedding can have meanwhile.
         is_aside = usable_cores() > 1 and len(history.item_ids) <= _MOST_ITEMS_ASIDE
+        is_aside &= most_megabytes() >= _LEAST_MEGABYTES_ASIDE
         finish = stack.enter_context(start(history, is_aside=True)) if is_aside else None
         ranker = _fit_ranker(pooling, currency, settings)
         log.info("Ranking by %s: %s", ranker.kind, ranker.reason)

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import track
 
+from cartfill.memory import return_freed_memory
+
 log = logging.getLogger("cartfill.training")
 
 
@@ -22,5 +24,6 @@ def counting(total: int, description: str) -> Iterator[int]:
 def stage(name: str) -> Iterator[None]:
     start = time.perf_counter()
     log.info("%s ...", name)
+    return_freed_memory()
     yield
     log.debug("%s took %.1f s", name, time.perf_counter() - start)

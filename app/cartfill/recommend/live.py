@@ -1,6 +1,5 @@
 """Keeping a snapshot in step with a store."""
 
-import ctypes
 import logging
 import mmap
 import threading
@@ -12,6 +11,7 @@ from cartfill.domain.catalog import Item
 from cartfill.domain.customers import GUEST
 from cartfill.errors import CartfillError
 from cartfill.kernels.scoring import score_cart
+from cartfill.memory import return_freed_memory
 from cartfill.recommend.answer import answer
 from cartfill.recommend.schemas import CartLine, CartRequest
 from cartfill.recommend.snapshot import Snapshot
@@ -62,8 +62,7 @@ class LiveSnapshot:
             snapshot.catalog_index.release_memory()
         _warm(snapshot)
         if is_large:
-            with suppress(AttributeError):  # Only glibc has it, and needs it.
-                ctypes.CDLL(None).malloc_trim(0)
+            return_freed_memory()
         with suppress(CartfillError):  # Until they can be read, everyone is a guest.
             self._follow_shoppers(snapshot)
         with self._replacing:

@@ -211,3 +211,12 @@ def test_what_cannot_be_told_is_refused_with_its_cause(read, text, cause):
 def test_a_key_that_first_appears_late_is_read(read):
     text = "".join(f'{{"sku": "{at}"}}\n' for at in range(5100)) + '{"sku": "z", "in_stock": false}'
     assert read(text, "in_stock", suffix=".jsonl")[-1] == ("z", False)
+
+
+def test_a_variation_from_woocommerces_api_keeps_its_options(read):
+    common = {"status": "publish", "price": "9", "regular_price": "9", "stock_status": "instock"}
+    tee = common | {"id": 1, "type": "variable", "name": "Tee", "sku": "T", "parent_id": 0}
+    small = tee | {"id": 2, "type": "variation", "name": "S", "sku": "T-S", "parent_id": 1}
+    tee["attributes"] = [{"name": "Size", "variation": True, "options": ["S"]}]
+    small["attributes"] = [{"name": "Size", "option": "S"}]
+    assert read(json.dumps([tee, small]), "options", suffix=".json") == [("T-S", {"Size": "S"})]

@@ -14,6 +14,7 @@ from cartfill.recommend.snapshot import Snapshot
 from cartfill.settings import Settings
 from cartfill_training.evaluation.cases import Case, draw_cases, ndcg
 from cartfill_training.interactions import Interactions
+from cartfill_training.memory_needs import most_ranker_carts
 from cartfill_training.ranker.calibration import calibrate
 from cartfill_training.ranker.samples import Histories, Sample, draw_sample
 from cartfill_training.ranker.trees import tree_arrays
@@ -55,7 +56,7 @@ def learn_ranker(snapshot: Snapshot, later: Interactions, settings: Settings) ->
     """`snapshot` has seen none of `later`, whose items are numbered as its own."""
     # With few items, more carts only repeat each other.
     most = min(settings.ranker.carts, _FEWEST_CARTS + _CARTS_PER_ITEM * len(later.item_ids))
-    cases = draw_cases(later, most, _CARTS_PER_ORDER, settings.seed)
+    cases = draw_cases(later, int(min(most, most_ranker_carts())), _CARTS_PER_ORDER, settings.seed)
     ranker = _learn(snapshot, later, [(case, NO_HISTORY) for case in cases], settings)
     histories = Histories(snapshot.shoppers.lookup, later)
     known = [case for case in cases if histories.of(case.order, False) is not NO_HISTORY]
@@ -118,13 +119,13 @@ def _boost(
     import lightgbm  # Only now, because it fixes OpenMP's wait policy as it loads.
 
     def dataset(samples: list[Sample], reference: lightgbm.Dataset | None) -> lightgbm.Dataset:
-        features = np.vstack([sample.features for sample in samples])
+        features = [sample.features for sample in samples]
         return lightgbm.Dataset(
             features,
             np.concatenate([sample.hits for sample in samples]),
             weight=np.concatenate([sample.weights for sample in samples]),
             init_score=np.concatenate([sample.baseline + sample.offset for sample in samples]),
-            feature_name=list(FEATURES[: features.shape[1]]),
+            feature_name=list(FEATURES[: features[0].shape[1]]),
             reference=reference,
         )
 
@@ -136,6 +137,7 @@ def _boost(
         "lambda_l2": 50,
         "feature_fraction": 0.5,
         "max_bin": 63,
+        "bin_construct_sample_cnt": 50_000,
         "use_missing": False,
         "deterministic": True,
         "force_row_wise": True,

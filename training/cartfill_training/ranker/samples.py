@@ -75,7 +75,9 @@ def draw_sample(
     hits = (rows[:, None] == case.bought).any(axis=1)
     kept = np.flatnonzero(hits | (random.random(len(rows)) < misses_kept))
     weights = np.where(hits[kept], np.float32(1), np.float32(1 / misses_kept))
-    used = features[: len(GUEST_FEATURES if history is NO_HISTORY else FEATURES)].T[kept]
+    used = features[: len(GUEST_FEATURES if history is NO_HISTORY else FEATURES)].T.take(
+        kept, axis=0
+    )
     about = len(case.bought), cart_terms(features), is_for_a_filler
     return Sample(rows[kept], used, hits[kept], weights, baseline[kept], *about)
 

@@ -37,7 +37,9 @@ def ease_tables(history: Interactions) -> dict[str, np.ndarray]:
 
     factor, _ = lapack.spotrf(gram.T, overwrite_a=True)
     inverse, _ = lapack.spotri(factor, overwrite_c=True)
-    inverse += inverse.T
+    for start in range(0, len(head), _ROWS_AT_ONCE):  # All at once, it would be copied whole.
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        inverse[rows, : rows.stop] += inverse[: rows.stop, rows].T
     inverse *= -(2**16) / inverse.diagonal()
     np.fill_diagonal(inverse, 0)
     slots = np.full(len(history.item_ids), -1, np.int32)

@@ -70,7 +70,15 @@ def _rows(record: dict[str, Any]) -> list[Any]:
         if isinstance(lines := record.get(key), list):
             order = {"order_id": record.pop("id", None), **record, "name": None}
             return [order | (it if isinstance(it, dict) else {"item_id": it}) for it in lines]
-    return [{key: _joined(key, it) if isinstance(it, list) else it for key, it in record.items()}]
+    row = {key: _joined(key, it) if isinstance(it, list) else it for key, it in record.items()}
+    attributes = record.get("attributes")
+    for at, it in enumerate(attributes if isinstance(attributes, list) else (), 1):
+        if isinstance(it, dict) and it.get("option"):  # As WooCommerce's own export has them.
+            row |= {
+                f"Attribute {at} name": it.get("name"),
+                f"Attribute {at} value(s)": it["option"],
+            }
+    return [row]
 
 
 def _joined(key: str, values: list[Any]) -> str:
