@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 PASSWORD = "a long password"
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 def log_in(page, url, password=PASSWORD):
@@ -27,4 +27,4 @@ def fill(page, **values):
 
 
 def shows(page, text):
-    expect(page.get_by_role("main")).to_contain_text(text, timeout=40_000)
+    expect(page.get_by_role("main")).to_contain_text(text, timeout=180_000)

@@ -149,3 +149,20 @@ def test_workers_end_with_a_killed_supervisor(server):
             return True
 
     wait_for(is_free, 20)
+
+
+def test_every_example_on_the_demos_docs_page_runs_as_it_stands(tmp_path):
+    with running(tmp_path, "demo") as server:
+        wait_for(lambda: "reply_id" in server.ask(json={"cart": [], "visitor_id": "v"}).json())
+        found = {}
+        for path, operations in server.ask("/openapi.json", "GET").json()["paths"].items():
+            for method, it in operations.items():
+                asked = {
+                    p["name"]: p["example"] for p in it.get("parameters", ()) if "example" in p
+                }
+                content = it.get("requestBody", {}).get("content", {}).get("application/json", {})
+                for name, body in content.get("examples", {"": {"value": None}}).items():
+                    reply = server.ask(path, method, params=asked, json=body["value"])
+                    found[method, path, name] = reply.status_code
+    assert len(found) >= 17
+    assert {call: status for call, status in found.items() if status >= 300} == {}
