@@ -45,7 +45,7 @@ def rp3beta(orders: Interactions) -> Peers:
             paths = sp.csr_array(baskets.T @ baskets.multiply(steps[:, None]))
             paths.setdiag(0)
             reach = paths.sum(axis=1)
-            reach += np.median(reach)
+            reach += np.median(reach[reach > 0])
             for beta in (0, 0.25):
                 chances = paths.multiply(1 / reach[:, None]).multiply(reach**-beta)
                 yield "RP3beta, time-decayed", summing(sp.csr_array(chances))
