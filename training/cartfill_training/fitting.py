@@ -49,7 +49,9 @@ from cartfill_training.torch_process.process import Arrays, under
 
 # Past these, two embeddings at once would take too much memory.
 _MOST_ITEMS_ASIDE, _LEAST_MEGABYTES_ASIDE = 200_000, 3000
-_FEWEST_ORDERS_TO_EMBED = 30
+_FEWEST_ORDERS_TO_EMBED, _YOUNG_LABEL_SHARE = 30, 0.25
+# On a young shop's few labels, a smaller gain over the prior is mostly luck.
+_LEAST_YOUNG_GAIN = 1.05
 
 
 class NonFiniteError(CartfillError):
@@ -138,9 +140,11 @@ def _without_sdne(settings: Settings) -> Settings:
 def _fit_ranker(pooling: Pooling, currency: Currency, settings: Settings) -> Ranker:
     if not settings.ranker.enabled:
         return Ranker("ranker.enabled is false")
-    if prior_weight(len(pooling.sold)) == 1:
-        return Ranker("with so few orders, the prior learns from all of them")
-    earlier, later = pooling.history.split_newest(settings.ranker.label_share)
+    if (sold := len(pooling.sold)) < settings.ranker.fewest_orders:
+        return Ranker(f"too few orders to learn from: {sold} in all")
+    share, is_young = settings.ranker.label_share, prior_weight(len(pooling.sold)) == 1
+    share = max(share, _YOUNG_LABEL_SHARE) if is_young else share
+    earlier, later = pooling.history.split_newest(share)
     usable, needed = int((later.sizes > 1).sum()), settings.ranker.fewest_orders
     if usable < needed or earlier.sizes.max() < 2:
         return Ranker(f"too few orders to learn from: {usable} recent ones, and {needed} needed")
@@ -149,7 +153,11 @@ def _fit_ranker(pooling: Pooling, currency: Currency, settings: Settings) -> Ran
         import_module("lightgbm")  # It takes a second, and we would only wait.
         model = finish()
     with stage("Learning the ranker"):
-        return learn_ranker(all_on_offer(model, pooling.catalog.values()), later, settings)
+        ranker = learn_ranker(all_on_offer(model, pooling.catalog.values()), later, settings)
+    scores = ranker.scores
+    if is_young and scores and scores["ranker_ndcg"] < _LEAST_YOUNG_GAIN * scores["blend_ndcg"]:
+        return Ranker("with so few orders the trees must beat the prior clearly, and did not")
+    return ranker
 
 
 def all_on_offer(model: Model, catalog: Iterable[Item]) -> Snapshot:

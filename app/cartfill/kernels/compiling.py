@@ -52,6 +52,11 @@ def compiled(function: Function) -> Function:
     return _compile(function, nogil=False)
 
 
+def is_cached(kernel: Any) -> bool:
+    """Whether a `compiled` kernel can be loaded without compiling."""
+    return isinstance(kernel._cache, _Cache) and bool(kernel._cache._cache_file._load_index())
+
+
 def compiled_for_threads(function: Function) -> Function:
     return _compile(function, nogil=True)
 

@@ -10,6 +10,7 @@ from functools import partial
 from cartfill.domain.catalog import Item
 from cartfill.domain.customers import GUEST
 from cartfill.errors import CartfillError
+from cartfill.kernels.compiling import is_cached
 from cartfill.kernels.scoring import score_cart
 from cartfill.memory import return_freed_memory
 from cartfill.recommend.answer import answer
@@ -94,7 +95,7 @@ class LiveSnapshot:
 
 def is_compiled() -> bool:
     """Whether the kernel that takes by far the longest to compile is ready to load."""
-    return bool(score_cart._cache._cache_file._load_index())  # type: ignore
+    return is_cached(score_cart)
 
 
 def _warm(snapshot: Snapshot) -> None:

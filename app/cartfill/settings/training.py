@@ -120,7 +120,7 @@ class CartStepSettings(Section):
 
 class RankerSettings(Section):
     enabled: bool = True
-    """Off, the baseline score serves alone, as it always does up to 1,000 orders."""
+    """Off, the baseline score serves alone."""
     label_share: Annotated[float, Field(gt=0, le=0.5)] = 0.12
     """The newest share of the orders, which gives the labels."""
     fewest_orders: PositiveInt = 30
