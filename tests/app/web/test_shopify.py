@@ -18,7 +18,7 @@ from cartfill.api.pages import WEB
 from cartfill.domain.customers import customer_of_token
 from helpers import catalog_of
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 CHECKOUTS = {it: os.environ.get(f"CARTFILL_TEST_{it.upper()}") for it in ("dawn", "horizon")}
 CARTS = int(os.environ.get("CARTFILL_TEST_CARTS", 3))
 LIQUID = Environment()

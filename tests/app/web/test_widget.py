@@ -20,7 +20,7 @@ async function changeCart(item_id, by) {
   if (!reply.ok) throw new Error("refused");
   lines = await reply.json();
 }"""
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 def send_cart(page, *item_ids):

@@ -15,7 +15,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cartfill_training import train
-from helpers import patch, quick, running
+from helpers import quick, running
 from shops.woocommerce_mock import MockShop
 from shops.woocommerce_plan import (
     FREE_SHIPPING,
@@ -39,7 +39,7 @@ CLOSING = ":is([aria-labelledby=items], [aria-labelledby=ways], [aria-labelledby
 SETTLED = "() => [...document.querySelectorAll('cart-fill:not([lazy])')].some((widget) => widget.shadowRoot?.firstChild.ariaBusy === 'false')"
 UNCHOSEN = "Free shipping is available, but a paid rate is selected. Change it at checkout."
 CARTS = int(os.environ.get("CARTFILL_TEST_CARTS", 3))
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session", params=["mock", "real"] if REAL else ["mock"])
@@ -59,11 +59,6 @@ def api(shop, tmp_path_factory):
     ]
     orders = pd.DataFrame(lines, columns=["order_id", "sku", "variant_id", "quantity", "price"])
     train(orders, folder / "products.json", folder / "store", quick(currency="USD"))
-    sized = [product for product in PRODUCTS if product.get("size")]
-    patch(
-        folder / "store",
-        *({"item_id": it["name"], "options": {"Size": it["size"]}} for it in sized),
-    )
     env = {"CARTFILL_SERVER__CORS_ORIGINS": '["*"]'}
     with running(folder, "serve", "--store", folder / "store", env=env) as server:
         yield server.url

@@ -27,6 +27,15 @@ function send_quotes(): void
     wp_send_json(array_map(fn ($wanted) => quote($wanted, $goal), array_values($asked)));
 }
 
+/** A shop may hide shipping until it has an address, and then the zone is only a guess. */
+function shows_shipping(): bool
+{
+    remove_filter('woocommerce_cart_ready_to_calc_shipping', '__return_false');
+    $shows = WC()->cart->show_shipping();
+    add_filter('woocommerce_cart_ready_to_calc_shipping', '__return_false');
+    return $shows;
+}
+
 function quote($wanted, ?array $goal): ?array
 {
     if (!is_array($wanted) || !$wanted || count($wanted) > MOST_ITEMS) {
@@ -41,7 +50,7 @@ function quote($wanted, ?array $goal): ?array
             return null;
         }
         WC()->cart->calculate_totals();
-        $after = free_shipping_goal();
+        $after = shows_shipping() ? free_shipping_goal() : null;
         $found = ['items' => $items, 'gap' => $after ? amount($after['gap']) : null];
         $found['counted'] = $after ? amount($after['counted']) : null;
         if (empty($goal['gap'])) {
