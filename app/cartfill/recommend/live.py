@@ -23,7 +23,7 @@ from cartfill.store.models import Store
 
 log = logging.getLogger("cartfill.serving")
 
-_LARGE_CATALOG = 150_000
+_LARGE_CATALOG = 20_000
 
 
 class LiveSnapshot:

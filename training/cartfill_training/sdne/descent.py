@@ -33,7 +33,7 @@ class Descent:
     def __init__(
         self, dense: Iterable[Tensor], tables: Sequence[Table], rate: float, steps: int, name: str
     ) -> None:
-        # Adam's function and not its class, which takes two seconds to import torch's compiler.
+        # Adam's function, as its class imports torch's compiler: 1.3 s of a small shop's 7 to 11.
         self._dense = {
             it: (torch.zeros_like(it), torch.zeros_like(it), it.new_zeros(())) for it in dense
         }

@@ -16,7 +16,7 @@ import orjson
 from cartfill.domain.catalog import AMOUNTS, Item
 
 _BLOCK = 16
-_MOST_IN_DICT = 100_000
+_MOST_IN_DICT = 20_000
 _AMOUNTS = [Item._fields.index(name) for name in AMOUNTS]
 
 
