@@ -198,7 +198,7 @@ def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, shop, api):
     shop.use("no tax", api)
     draw = random.Random(0)
     for at in range(CARTS):
-        size, filler = draw.choice("SM"), draw.choice(["Tea 16", "Tea 17"])
+        size, filler = draw.choice("SM"), draw.choice(["Tea 14", "Tea 16"])
         held, name, action = [
             (
                 {f"Tee - {size}": 3 if size == "M" else 1} | ({} if size == "M" else {"Tea 17": 1}),
