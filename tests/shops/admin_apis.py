@@ -50,15 +50,20 @@ class WooCommerce:
     def __init__(self):
         self.records = json.loads((FIXTURES / "woocommerce-rest.json").read_text())
         first = self.records["orders"][0]
+        self._currency = first["currency"]
         self.records["orders"] = [first | {"id": at} for at in range(1, 251)]
         self.records |= {"webhooks": [], "customers": []}
         self.asked, self.fails_at, self.queries = [], None, {}
-        self.host_drops, self.notice = None, b""
+        self.host_drops, self.notice, self.footer, self._cache = None, b"", b"", {}
 
     def __call__(self, request, body):
         status, reply, headers = self._answer(request, body)
+        if self.host_drops == "everything":
+            return 403, b"<html>Access denied</html>", {}
+        if self.host_drops == "query from its cache's key" and status == 200:
+            reply, headers = self._cache.setdefault(urlsplit(request.path).path, (reply, headers))
         headers = {} if self.host_drops == "totals" else headers
-        return status, self.notice + json.dumps(reply).encode(), headers
+        return status, self.notice + json.dumps(reply).encode() + self.footer, headers
 
     def _answer(self, request, body):
         if self.host_drops == "signature":
@@ -84,7 +89,7 @@ class WooCommerce:
                 hook["status"] = "active"
             return 200, {}, {}
         if route == "data/currencies/current":
-            return 200, {"code": self.records["orders"][0]["currency"]}, {}
+            return 200, {"code": self._currency}, {}
         if route not in self.records:
             kind, _, number = route.partition("/")
             record = next((it for it in self.records[kind] if str(it["id"]) == number), None)
@@ -96,8 +101,8 @@ class WooCommerce:
         found = [
             it for it in self.records[route] if (it["status"] == "trash") == ("status" in query)
         ]
-        if self.host_drops == "query":
-            found.reverse()  # Newest first, unless it is told otherwise.
+        # Newest first, unless it is told otherwise.
+        found.sort(key=lambda it: it["id"], reverse=self.host_drops in ("query", "order"))
         if "include" in query:
             found = [it for it in found if str(it["id"]) in query["include"].split(",")]
         pages = {"x-wp-total": len(found), "x-wp-totalpages": -(-len(found) // size)}
@@ -111,6 +116,9 @@ def admin_schema():
     return graphql.build_client_schema(introspection, assume_valid=True)
 
 
+parsed = cache(graphql.parse)
+
+
 def paged(nodes):
     def page(_, first, after=None, **__):
         stop = int(after or 0) + first
@@ -122,12 +130,13 @@ def paged(nodes):
     return page
 
 
-def denied(*_):
+def denied(*_, **__):
     raise graphql.GraphQLError("This app is not approved", extensions={"code": "ACCESS_DENIED"})
 
 
-def money(amount):
-    return {"shopMoney": {"amount": amount}}
+def money(amount, shown=None):
+    shown = shown or {"amount": amount, "currencyCode": "EUR"}
+    return {"shopMoney": {"amount": amount}, "presentmentMoney": shown}
 
 
 class Shopify:
@@ -138,7 +147,7 @@ class Shopify:
         self.products = [self._product(at, 120 if at == 1 else 1) for at in range(1, 31)]
         self.orders = [self._order(at, 30 if at == 1 else 2, now) for at in range(1, 61)]
         self.markets, self.zones, self.searches = [], [], []
-        self.hooks, self.tokens, self._queries = [], 0, 0
+        self.hooks, self.tokens, self._queries, self.denies_customers = [], 0, 0, False
 
     def _product(self, number, count):
         variants = [
@@ -197,7 +206,9 @@ class Shopify:
                 ("subtotalPriceSet", "currentSubtotalPriceSet", "totalPriceSet"),
                 money(str(4.5 * count)),
             ),
-            **{"requiresShipping": True, "lineItems": paged(lines)},
+            "lineItems": paged(lines),
+            "shippingLine": {"title": "Standard"},
+            "shippingAddress": {"countryCodeV2": "DE"},
             "customAttributes": [
                 {"key": "_cartfill_visitor", "value": "<b>" if number == 2 else f"v{number}"}
             ],
@@ -221,6 +232,7 @@ class Shopify:
         if request.headers["x-shopify-access-token"] != str(self.tokens) or self._queries > 5:
             return 401, {"errors": "Invalid API key or access token"}, {}
         asked = json.loads(body)
+        self._asked = asked["variables"]
         if self._queries == 3 or asked["variables"].get("first", 0) > 25:
             code = "THROTTLED" if self._queries == 3 else "MAX_COST_EXCEEDED"
             cost = {
@@ -265,21 +277,21 @@ class Shopify:
         options = {"variable_values": asked["variables"], "operation_name": asked["operationName"]}
         return (
             200,
-            graphql.execute_sync(
-                admin_schema(), graphql.parse(asked["query"]), root, **options
-            ).formatted,
+            graphql.execute_sync(admin_schema(), parsed(asked["query"]), root, **options).formatted,
             {},
         )
 
     def _orders(self, info, **asked):
         self.searches.append(asked.get("query"))
-        return paged(self.orders)(info, **asked) if self.orders else denied()
+        is_denied = self.denies_customers and self._asked["withCustomers"]
+        return denied() if is_denied or not self.orders else paged(self.orders)(info, **asked)
 
     def _priced(self, product):
+        may_see = "read_publications" in self.scopes
         return {
             "id": product["variants"](None, 1)["nodes"][0]["id"],
             "contextualPricing": {"price": {"amount": "700.0", "currencyCode": "JPY"}},
-            "product": {"publishedInContext": product["handle"] != "p9"},
+            "product": {"publishedInContext": product["handle"] != "p9" if may_see else denied},
         }
 
     def _subscribe(self, _, **given):

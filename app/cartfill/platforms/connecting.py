@@ -62,12 +62,12 @@ def connect(
         if not (old and old.address == connection.address):
             if not _is_the_stores_shop(shop, store, platform):
                 raise CartfillError(
-                    f"{connection.address} is not the shop whose orders this store holds. Give it a"
-                    " store of its own, or first run `cartfill disconnect --forget`"
+                    f"{connection.address} is not the shop whose orders and products this store"
+                    " holds. Give it a store of its own, or first run `cartfill disconnect --forget`"
                 )
             read_again(store)
-        _save(store, connection)
         store.merchandising.save_profile(shop.profile())
+        _save(store, connection)
         return notes + register_webhooks(shop)
 
 
@@ -102,23 +102,27 @@ def register_webhooks(shop: ShopApi) -> list[str]:
 def _is_the_stores_shop(shop: ShopApi, store: Store, platform: str) -> bool:
     """A shop that has moved still has its old orders, or failing those its products."""
     is_theirs = orders.c.source == platform
-    if not next(store.orders.read(is_theirs), None):
-        return True
+    has_orders = bool(next(store.orders.read(is_theirs), None))
     theirs: Sequence[Order] = ()
     with suppress(DeniedError):
-        theirs = shop.page("orders", None, None).changes.orders
+        theirs = shop.page("orders", None, None).changes.orders if has_orders else ()
     placed = {it.order_id: it.ordered_at.timestamp() for it in theirs if it.ordered_at}
     votes = [
         abs(it.ordered_at - placed[it.order_id]) < 1
         for it in store.orders.read(is_theirs, orders.c.order_id.in_(placed))
     ]
-    if not votes:
-        known = {(item.variant_id, item.name) for item in store.catalog.items()}
-        products = shop.page("products", None, None).changes.products
-        votes = [
-            (it.variant_id, it.name) in known for product in products for it in product.variants
-        ]
-    return 2 * sum(votes) > len(votes)
+    if votes:
+        return 2 * sum(votes) > len(votes)
+    names = {it.variant_id: it.name for it in store.catalog.dry_run().items() if it.product_id}
+    products = shop.page("products", None, None).changes.products if names else ()
+    # With no orders at stake, the only harm is that an id would come to mean another product.
+    votes = [
+        names.get(it.variant_id) in (it.name, product.name)
+        for product in products
+        for it in product.variants
+        if has_orders or it.variant_id in names
+    ]
+    return 2 * sum(votes) > len(votes) if votes else not has_orders
 
 
 def _save(store: Store, connection: Connection) -> None:

@@ -98,7 +98,7 @@ class ShopApi(ABC):
 
     @abstractmethod
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
-        """Of the records that changed since a time, by id, so that their changes do not move them."""
+        """Of the records that changed since a time. A change meanwhile makes it skip none."""
 
     @abstractmethod
     def product(self, product_id: str) -> Product: ...
@@ -164,19 +164,9 @@ def visitor_among(fields: Iterable[dict[str, Any]]) -> str | None:
     return None
 
 
-def with_refund(
-    order: Order, paid_back: Decimal, paid: str | None, for_shipping: Decimal | None = None
-) -> Order:
-    """A shop's refund holds tax even where the order's other amounts do not. `for_shipping` does too."""
-    lines = (Decimal(it.unit_price or 0) * Decimal(str(it.quantity)) for it in order.items)
-    ours = sum(lines, Decimal(0)) - (order.discount or 0) + (order.shipping or 0)
-    if paid_back and Decimal(paid or 0) > ours > 0:
-        share = ours / Decimal(paid or 0)
-        paid_back, for_shipping = (
-            round(paid_back * share, 8),
-            for_shipping and round(for_shipping * share, 8),
-        )
-    return order.model_copy(update={"refunded": paid_back, "refunded_shipping": for_shipping})
+def untaxed_share(ours: Decimal, paid: str | None) -> Decimal:
+    """What a refund counts for. It holds tax even where `ours`, the order's goods and shipping, does not."""
+    return ours / Decimal(paid) if paid and Decimal(paid) > ours > 0 else Decimal(1)
 
 
 def country_or_none(code: object) -> str | None:

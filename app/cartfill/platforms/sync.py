@@ -90,9 +90,11 @@ def _pull(
             state["since"] = max(time.time() - settings.orders.keep_days * 86_400, 1)
     while True:
         page = shop.page(stream, state["since"], state.get("cursor"))
-        started = min([shop.shop_time, *(it.changed_at for it in page.changes.products)])
-        count = max(map(len, page.changes[:3]))
-        apply(store, page.changes)
+        changes = page.changes
+        started = min([shop.shop_time, *(it.changed_at for it in changes.products)])
+        count = len(changes.products or changes.orders or changes.links)
+        count += sum(map(len, changes.market_prices.values()))
+        apply(store, changes)
         state = {"started": started, **state, "cursor": page.next_cursor}
         state["count"] = state.get("count", 0) + count
         if progress:

@@ -1,5 +1,7 @@
 """The faults of real hosts, and shops that move, lapse or withhold."""
 
+from decimal import Decimal
+
 import pytest
 
 from cartfill.errors import CartfillError
@@ -8,7 +10,7 @@ from cartfill.platforms.shopify.payloads import order_of as shopify_order
 from cartfill.platforms.woocommerce.payloads import order_of as woocommerce_order
 from cartfill.store.models import Store
 from helpers import catalog_of, format_2_store, in_seconds
-from shops.admin_apis import KEY, SECRET, WooCommerce, denied, listening, paged
+from shops.admin_apis import KEY, SECRET, WooCommerce, denied, listening, money, paged
 
 
 def with_products(shop, count):
@@ -21,22 +23,27 @@ def on_offer(shop):
     return {item_id for item_id, item in catalog_of(shop.store).items() if item.available}
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ({"host_drops": "query"}, "drops the query string"),
-        ({"host_drops": "signature"}, "drops the query string"),
-        ({"notice": b"<br />\n<b>Deprecated</b>: old in x.php"}, "PHP notice.*display_errors"),
-    ],
-)
-def test_a_hosts_fault_is_named_and_withdraws_nothing(woocommerce, settings, fault, cause):
+FAULTS = [
+    ({"host_drops": "query"}, "drops the query string"),
+    ({"host_drops": "signature"}, "drops the query string"),
+    ({"host_drops": "query from its cache's key"}, "left out of the cache"),
+    ({"host_drops": "order"}, "plugin that sorts"),
+    ({"host_drops": "everything"}, "firewall"),
+    ({"notice": b"<br />\n<b>Deprecated</b>: old in x.php"}, "PHP notice.*display_errors"),
+    ({"footer": b"\nWarning: late in x.php"}, "PHP notice"),
+    ({"notice": b"<!-- served from a cache -->"}, "prints other text"),
+]
+
+
+def test_a_hosts_fault_is_named_and_withdraws_nothing(woocommerce, settings):
     with_products(woocommerce, 150)
     sync.sync(woocommerce.store, settings)
-    vars(woocommerce).update(fault, asked=[])
-    with pytest.raises(CartfillError, match=cause):
-        sync.sync(woocommerce.store, settings, is_thorough=True)
-    assert len(woocommerce.asked) < 12 and len(on_offer(woocommerce)) == 150
-    vars(woocommerce).update(host_drops=None, notice=b"")
+    for fault, cause in FAULTS:
+        vars(woocommerce).update(fault, asked=[])
+        with pytest.raises(CartfillError, match=cause):
+            sync.sync(woocommerce.store, settings, is_thorough=True)
+        assert len(woocommerce.asked) < 12 and len(on_offer(woocommerce)) == 150
+        vars(woocommerce).update(host_drops=None, notice=b"", footer=b"")
     sync.sync(woocommerce.store, settings, is_thorough=True)
     assert len(on_offer(woocommerce)) == 150
 
@@ -94,6 +101,19 @@ def test_a_shop_may_move_but_another_needs_an_empty_store(woocommerce, settings)
     assert not list(store.orders.read()) and not on_offer(woocommerce)
 
 
+def test_with_no_orders_another_shop_is_told_by_its_products(woocommerce, settings):
+    woocommerce.records["orders"] = []
+    with_products(woocommerce, 3)
+    sync.sync(store := woocommerce.store, settings)
+    with listening(other := WooCommerce()) as address:
+        products = with_products(other, 3)
+        other.records["products"] = [it | {"name": "Sofa"} for it in products]
+        with pytest.raises(CartfillError, match="not the shop"):
+            connecting.connect(store, "woocommerce", address, KEY, SECRET, None)
+        other.records["products"] = products
+        connecting.connect(store, "woocommerce", address, KEY, SECRET, None)
+
+
 def test_credentials_of_the_second_release_are_encrypted_once_read(tmp_path):
     store = Store(format_2_store(tmp_path))
     assert b"cs_plain" in (tmp_path / "activity.sqlite").read_bytes()
@@ -101,13 +121,16 @@ def test_credentials_of_the_second_release_are_encrypted_once_read(tmp_path):
     assert not any(b"cs_plain" in it.read_bytes() for it in tmp_path.rglob("*") if it.is_file())
 
 
-def test_withheld_customer_data_is_named_at_once_and_stops_nothing(shopify, settings):
+@pytest.mark.parametrize("loses_the_reply", [False, True])
+def test_withheld_data_is_named_at_once_and_stops_nothing(shopify, settings, loses_the_reply):
     given = shopify.store, "shopify", shopify.url, KEY, SECRET, None
-    for order in shopify.orders:
+    shopify.orders[0]["customer"], shopify.denies_customers = None, loses_the_reply
+    for order in shopify.orders[1:]:
         order["customer"]["defaultEmailAddress"] = denied
+    shopify.products[5]["variants"](None, 1)["nodes"][0]["inventoryItem"]["unitCost"] = denied
     assert any("Access requests: Email" in note for note in connecting.connect(*given))
     sync.sync(shopify.store, settings)
-    assert len(list(shopify.store.orders.read())) == 60
+    assert len(list(shopify.store.orders.read())) == 60 and "p6-0" in on_offer(shopify)
     shopify.orders = []
     assert any("withholds the orders" in note for note in connecting.connect(*given))
     sync.sync(shopify.store, settings)
@@ -152,17 +175,34 @@ def test_shopifys_markets_prices_and_thresholds_are_read(shopify, settings):
         "rateProvider": {"__typename": "DeliveryRateDefinition", "price": {"amount": "0.0"}},
         "methodConditions": [over],
     }
-    shopify.zones.append(
-        {
-            "zone": {"countries": [{"code": {"countryCode": "DE"}}]},
-            "methodDefinitions": paged([free]),
-        }
-    )
+    # A part of Austria never ships free, and France is in the rest of the world.
+    shopify.markets += [market("at", "AT", "EUR", None), market("fr", "FR", "EUR", None)]
+    shopify.zones += [
+        {"zone": {"countries": [{"code": {"countryCode": code}}]}, "methodDefinitions": paged(ways)}
+        for code, ways in (("DE", [free]), ("AT", [free]), ("AT", []), (None, [free]))
+    ]
     shopify.scopes += ["read_markets", "read_shipping"]
     sync.sync(shopify.store, settings, is_thorough=True)
     profile, catalog = shopify.store.merchandising.profile(), catalog_of(shopify.store)
-    assert (profile.home, profile.thresholds) == ("de", {"de": 45, "jp": 9000})
-    assert (catalog["p5-0"].prices, catalog["p9-0"].not_sold_in) == ({"jp": "700"}, ("jp",))
+    assert (profile.home, profile.thresholds) == ("de", {"de": 45, "fr": 45, "jp": 9000})
+    assert (catalog["p5-0"].prices, catalog["p9-0"].not_sold_in) == ({"jp": "700"}, ())
+    shopify.scopes.append("read_publications")
+    sync.sync(shopify.store, settings, is_thorough=True)
+    assert catalog_of(shopify.store)["p9-0"].not_sold_in == ("at", "fr", "jp")
+
+
+def test_shopifys_orders_tell_their_market_and_whether_they_were_shipped(shopify, settings):
+    _, abroad, collected, at_the_till, to_a_locker = shopify.orders[:5]
+    abroad["shippingAddress"] = {"countryCodeV2": "JP"}
+    abroad["subtotalPriceSet"] = money("9.0", {"amount": "1400", "currencyCode": "JPY"})
+    collected |= {"shippingLine": {"title": "Main Street"}, "shippingAddress": None}
+    at_the_till |= {"shippingLine": None, "shippingAddress": None}
+    to_a_locker["shippingLine"] = {"title": "Pickup point"}
+    sync.sync(shopify.store, settings)
+    found = sorted(shopify.store.orders.read())[:5]
+    assert [it.pickup for it in found] == [False, False, True, True, False]
+    assert [(it.currency, it.country) for it in found[:2]] == [("EUR", "DE"), ("JPY", "JP")]
+    assert (found[1].revenue, round(1400 / Decimal(found[1].rate), 6)) == (1400, 9)
 
 
 def logged(tmp_path, order):
@@ -215,5 +255,6 @@ def test_woocommerces_refund_of_shipping_leaves_the_goods(tmp_path):
         "shipping_lines": [{"method_id": "flat_rate"}],
     }
     assert str(round(logged(tmp_path, woocommerce_order(order)).revenue, 2)) == "157.90"
-    collected = order | {"shipping_lines": [{"method_id": "local_pickup"}]}
-    assert (woocommerce_order(order).pickup, woocommerce_order(collected).pickup) == (False, True)
+    methods = ("flat_rate", "dpd_pickup_point", "local_pickup", "pickup_location")
+    found = [woocommerce_order(order | {"shipping_lines": [{"method_id": it}]}) for it in methods]
+    assert [it.pickup for it in found] == [False, False, True, True]

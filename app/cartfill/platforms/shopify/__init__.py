@@ -12,9 +12,9 @@ PLATFORM = Platform(
         "Client id",
         "Client secret",
         "In Shopify's Dev Dashboard, make an app with the scopes read_products, read_orders,"
-        " read_all_orders, read_markets and read_shipping, and read_customers if you want shopper"
-        " history. Turn on protected customer data, and install the app in your shop. Its"
-        " settings show the client id and secret.",
+        " read_all_orders, read_markets, read_publications and read_shipping, and read_customers if"
+        " you want shopper history. Turn on protected customer data, and install the app in your"
+        " shop. Its settings show the client id and secret.",
     ),
     signature_header="x-shopify-hmac-sha256",
     topic_header="x-shopify-topic",

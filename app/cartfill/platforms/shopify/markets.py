@@ -27,7 +27,11 @@ def profile_of(shop: Json, markets: Sequence[Json], profiles: Sequence[Json]) ->
             ]
             lowest = {_lowest(stated, market.currency)}
         else:
-            lowest = {_lowest(list(_zone_minimums(profiles, it)), market.currency) for it in own}
+            lowest = {
+                _lowest(list(_minimums(zone)), market.currency)
+                for country in own
+                for zone in _zones_of(country, profiles) or [None]
+            }
         if len(lowest) == 1 and (threshold := lowest.pop()):
             thresholds[node["handle"]] = threshold
     country = shop["shopAddress"]["countryCodeV2"]
@@ -42,6 +46,18 @@ def profile_of(shop: Json, markets: Sequence[Json], profiles: Sequence[Json]) ->
     )
 
 
+def prices_of(variants: Sequence[Json], currency: str) -> dict[str, Decimal | None]:
+    """By variant id. None for what the market does not sell."""
+    prices: dict[str, Decimal | None] = {}
+    for variant in variants:
+        number, price = variant["id"].rpartition("/")[2], variant["contextualPricing"]["price"]
+        if "product" in variant and not variant["product"]["publishedInContext"]:
+            prices[number] = None
+        elif price["currencyCode"] == currency:  # A market may show each country its own.
+            prices[number] = Decimal(price["amount"])
+    return prices
+
+
 def _countries(market: Json) -> set[str]:
     condition = (market["conditions"] or {}).get("regionsCondition")
     regions = condition["regions"]["nodes"] if condition else []
@@ -54,13 +70,24 @@ def _lowest(amounts: Sequence[Json | None], currency: str) -> Decimal | None:
     return min(own, default=None)
 
 
-def _zone_minimums(profiles: Sequence[Json], country: str) -> Iterator[Json]:
+def _zones_of(country: str, profiles: Sequence[Json]) -> list[Json]:
+    """A country may be split between zones, as Alaska is from the mainland."""
     groups = (group for it in profiles if it["default"] for group in it["profileLocationGroups"])
-    for zone in (zone for group in groups for zone in group["locationGroupZones"]["nodes"]):
-        if country not in (it["code"]["countryCode"] for it in zone["zone"]["countries"]):
-            continue
-        for method in zone["methodDefinitions"]["nodes"]:
-            price, conditions = method["rateProvider"].get("price"), method["methodConditions"]
-            is_free = method["active"] and price and not Decimal(price["amount"])
-            if is_free and [it["operator"] for it in conditions] == ["GREATER_THAN_OR_EQUAL_TO"]:
-                yield conditions[0]["conditionCriteria"]
+    zones = [zone for group in groups for zone in group["locationGroupZones"]["nodes"]]
+
+    def having(code: str | None) -> list[Json]:
+        return [
+            zone
+            for zone in zones
+            if any(it["code"]["countryCode"] == code for it in zone["zone"]["countries"])
+        ]
+
+    return having(country) or having(None)  # "Rest of world" has no code.
+
+
+def _minimums(zone: Json | None) -> Iterator[Json]:
+    for method in zone["methodDefinitions"]["nodes"] if zone else ():
+        price, conditions = method["rateProvider"].get("price"), method["methodConditions"]
+        is_free = method["active"] and price and not Decimal(price["amount"])
+        if is_free and [it["operator"] for it in conditions] == ["GREATER_THAN_OR_EQUAL_TO"]:
+            yield conditions[0]["conditionCriteria"]

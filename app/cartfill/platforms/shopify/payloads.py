@@ -12,7 +12,13 @@ from urllib.parse import quote
 
 from cartfill.domain.catalog import LONGEST_ID, ItemUpdate, Product
 from cartfill.domain.orders import Order, OrderLine
-from cartfill.platforms.shop_api import Changes, country_or_none, stated, visitor_among, with_refund
+from cartfill.platforms.shop_api import (
+    Changes,
+    country_or_none,
+    stated,
+    untaxed_share,
+    visitor_among,
+)
 
 Json = dict[str, Any]
 _DETAILED_VARIANTS = 100
@@ -56,7 +62,8 @@ def product_of(product: Json, changed_at: float, is_whole: bool = True) -> Produ
                 for at, named in enumerate(option_names, 1)
                 if option and variant.get(f"option{at}")
             }
-            or None,
+            if option_names
+            else None,
             image_url=pictures.get(variant.get("image_id"))
             or (product.get("image") or {}).get("src"),
             price=variant.get("price"),
@@ -78,28 +85,31 @@ def order_of(order: Json) -> tuple[Order, list[tuple[str, str]]]:
     sold = order["line_items"]
     left = [it | {"quantity": it.get("current_quantity", it["quantity"])} for it in sold]
     kept = [line for line in left if line["quantity"]] or sold
+    # `total_discounts` also holds those on shipping.
+    subtotal = remaining = Decimal(order.get("subtotal_price") or _listed(sold))
+    if _listed(kept) < _listed(sold):
+        in_proportion = round(subtotal * _listed(kept) / _listed(sold), 2)
+        remaining = Decimal(order.get("current_subtotal_price") or in_proportion)
+    methods = order.get("shipping_lines", [])
+    shipping = sum(map(_shipping_paid, methods), Decimal(0))
+    paid_back = _paid_back(order) * untaxed_share(subtotal + shipping, order.get("total_price"))
+    # What was paid back for the units that have left is not taken off a second time.
+    refunded = max(paid_back - (subtotal - remaining), Decimal(0))
+    currency, rate = _paid_in(order, subtotal)
+
+    def as_paid(amount: Decimal | str) -> Decimal:
+        return round(Decimal(amount) * rate, 8) if rate else Decimal(amount)
+
     lines = [
         OrderLine(
             item_id=(line.get("sku") or line["name"])[:LONGEST_ID],
             quantity=line["quantity"],
-            unit_price=line["price"],
+            unit_price=as_paid(line["price"]),
             variant_id=str(line.get("variant_id") or "") or None,
             name=line["name"],
         )
         for line in kept
     ]
-    paid_back = (
-        Decimal(paid["amount"])
-        for refund in order.get("refunds", [])
-        for paid in refund.get("transactions", [])
-        if paid.get("kind", "refund") == "refund" and paid.get("status", "success") == "success"
-    )
-    shipping = list(map(_shipping_paid, order.get("shipping_lines", [])))
-    # `total_discounts` also holds those on shipping.
-    subtotal = Decimal(order.get("subtotal_price") or _listed(sold))
-    remaining = subtotal * _listed(kept) / (_listed(sold) or 1)
-    if _listed(kept) < _listed(sold):
-        remaining = Decimal(order.get("current_subtotal_price") or round(remaining, 2))
     is_void = order.get("cancelled_at") or order.get("test")
     told = Order(
         source="shopify",
@@ -110,22 +120,14 @@ def order_of(order: Json) -> tuple[Order, list[tuple[str, str]]]:
         updated_at=datetime.fromisoformat(order["updated_at"]),
         customer_id=email or number or None,
         visitor_id=visitor_among(order.get("note_attributes", [])),
-        currency=order.get("currency"),
-        discount=max(_listed(kept) - round(remaining, 8), Decimal(0)),
-        pickup=not shipping or all(map(_is_pickup, order["shipping_lines"])),
+        currency=currency,
+        rate=rate,
         country=country_or_none((order.get("shipping_address") or {}).get("country_code")),
-        shipping=sum(shipping, Decimal(0)) if shipping else None,
-    )
-    whole = told.model_copy(
-        update={"items": [OrderLine(item_id="all", unit_price=subtotal)], "discount": None}
-    )
-    refunded = (
-        with_refund(whole, sum(paid_back, Decimal(0)), order.get("total_price")).refunded or 0
-    )
-    # What was paid back for the units that have left is not taken off a second time.
-    refunded = max(refunded - (subtotal - round(remaining, 8)), Decimal(0))
-    told = told.model_copy(
-        update={"refunded": refunded, "refunded_shipping": min(_shipping_refunded(order), refunded)}
+        discount=as_paid(max(_listed(kept) - remaining, Decimal(0))),
+        shipping=as_paid(shipping) if methods else None,
+        pickup=_is_collected(order, shipping),
+        refunded=round(as_paid(refunded), 6),
+        refunded_shipping=round(as_paid(min(_shipping_refunded(order), refunded)), 6),
     )
     return told, [(number, email)] if number and email else []
 
@@ -134,9 +136,31 @@ def _listed(lines: list[Json]) -> Decimal:
     return sum((Decimal(line["price"]) * line["quantity"] for line in lines), Decimal(0))
 
 
-def _is_pickup(line: Json) -> bool:
-    labels = (line.get(field) or "" for field in ("delivery_category", "code", "title"))
-    return any(map(_PICKUP.search, labels))
+def _paid_in(order: Json, subtotal: Decimal) -> tuple[str | None, Decimal | None]:
+    """The shopper's currency, which tells the market, and the rate that gives back the shop's amounts."""
+    shown = (order.get("subtotal_price_set") or {}).get("presentment_money")
+    is_foreign = shown and shown["currency_code"] != order.get("currency")
+    if shown and is_foreign and subtotal and (amount := Decimal(shown["amount"])):
+        return shown["currency_code"], round(amount / subtotal, 12)
+    return order.get("currency"), None
+
+
+def _is_collected(order: Json, shipping: Decimal) -> bool:
+    """A local pickup is named after its place, and a parcel may go to a "pickup point". So the address tells."""
+    methods = order.get("shipping_lines", [])
+    if not methods or "shipping_address" in order:
+        return not (methods and (order["shipping_address"] or shipping))
+    return all(_PICKUP.search(it.get("title") or "") for it in methods)
+
+
+def _paid_back(order: Json) -> Decimal:
+    amounts = (
+        Decimal(paid["amount"])
+        for refund in order.get("refunds", [])
+        for paid in refund.get("transactions", [])
+        if paid.get("kind", "refund") == "refund" and paid.get("status", "success") == "success"
+    )
+    return sum(amounts, Decimal(0))
 
 
 def _shipping_refunded(order: Json) -> Decimal:
@@ -225,11 +249,12 @@ def as_rest_order(node: Json) -> Json:
     def amount(record: Json, field: str) -> str:
         return record[field]["shopMoney"]["amount"]
 
-    customer, method = node.get("customer") or {}, node["shippingLine"] or {}
+    customer, method = node.get("customer") or {}, node["shippingLine"]
+    address, subtotal = node["shippingAddress"], node["subtotalPriceSet"]
+    shown = subtotal and subtotal["presentmentMoney"]
     returned = amount(node, "totalRefundedShippingSet")
     shipping = {
         "price": Decimal(amount(node, "currentShippingPriceSet")) + Decimal(returned),
-        "delivery_category": method.get("deliveryCategory"),
     }
     refund = {
         "transactions": [{"amount": amount(node, "totalRefundedSet")}],
@@ -244,11 +269,14 @@ def as_rest_order(node: Json) -> Json:
         "financial_status": (node["displayFinancialStatus"] or "").lower() or None,
         "currency": node["currencyCode"],
         "note_attributes": node["customAttributes"],
-        "subtotal_price": node["subtotalPriceSet"] and amount(node, "subtotalPriceSet"),
+        "subtotal_price": subtotal and amount(node, "subtotalPriceSet"),
+        "subtotal_price_set": shown
+        and {"presentment_money": shown | {"currency_code": shown["currencyCode"]}},
         "total_price": amount(node, "totalPriceSet"),
         "refunds": [refund],
         "current_subtotal_price": amount(node, "currentSubtotalPriceSet"),
-        "shipping_lines": [method | shipping] if node["requiresShipping"] else [],
+        "shipping_lines": [shipping] if method else [],
+        "shipping_address": address and {"country_code": address["countryCodeV2"]},
         "customer": {
             "id": _number(customer),
             "email": (customer.get("defaultEmailAddress") or {}).get("emailAddress"),

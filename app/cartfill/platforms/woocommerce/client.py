@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from babel.numbers import is_currency
@@ -21,17 +21,32 @@ from cartfill.platforms.woocommerce.payloads import Json, has_variations, order_
 _PAGE = 100
 _PORTS = (None, 80, 443, 8080)
 # Without these, it lists only the role `customer`, and WPML only one language.
-_ALL_OF: dict[str, Json] = {"customers": {"role": "all"}, "products": {"lang": "all"}}
+_FILTERS: dict[str, Json] = {
+    "customers": {"role": "all"},
+    "products": {"lang": "all"},
+    "trashed orders": {"status": "trash"},
+}
 _QUERY_DROPPED = (
     " drops the query string of requests to /wp-json/. Ask its host to pass it on; with nginx,"
     " try_files must end in /index.php?$args"
 )
-_PHP_NOTICE = re.compile(r"(Notice|Warning|Deprecated|Fatal error)(</b>)?: ")
+_CACHED = (
+    " answers with another page than we asked for. Its host or a cache drops the query string, or a"
+    " part of it; have /wp-json/ left out of the cache, and its requests passed on whole"
+)
+_PHP_NOTICE = re.compile(r"(Notice|Warning|Deprecated|Fatal error|database error)(</\w+>)?:")
+_HOLDS_JSON = re.compile(r'\[\{"id":|\{"(id|code)":|\[\]\s*$')
 _TOPICS = [
     f"{resource}.{event}"
     for resource in ("order", "product")
     for event in ("created", "updated", "deleted", "restored")
 ]
+
+
+class _PageRead(NamedTuple):
+    stream: str
+    offset: int
+    ids: list[int]
 
 
 class _NoSuchRecordError(CartfillError):
@@ -47,7 +62,7 @@ def approval_url(address: str, ticket: str, return_url: str, callback_url: str) 
 class WooCommerce(ShopApi):
     streams = ("products", "customers", "orders", "trashed orders")
     _has_basic_auth = True
-    _last_page: tuple[str, int, list[int]] = ("", 0, [])
+    _last_page = _PageRead("", 0, [])
 
     def check(self) -> list[str]:
         for route in ("products", "orders"):
@@ -57,29 +72,9 @@ class WooCommerce(ShopApi):
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
         if stream == "customers" and since:  # It cannot be asked which have changed.
             return Page(Changes(), None)
-        if stream != self._last_page[0]:
-            # This fails where the query is dropped. A page in another order would spoil the cursor.
-            self._call("GET", stream.split()[-1], per_page=1)
         # A deletion moves later records forward, so each page starts at the last record read.
         offset, last_id = map(int, (cursor or "0 0").split())
-        query: Json = {"per_page": _PAGE, "offset": offset, "orderby": "id", "order": "asc"}
-        if since:
-            after = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S")
-            query |= {"modified_after": after, "dates_are_gmt": "true"}
-        if stream == "trashed orders":
-            query["status"] = "trash"
-        query |= _ALL_OF.get(stream, {})
-        found, headers = self._call("GET", stream.split()[-1], **query)
-        total = int(headers["x-wp-total"]) if "x-wp-total" in headers else None
-        ids = [record["id"] for record in found]
-        if (
-            self._last_page[0] == stream
-            and ids[1:]
-            and self._last_page[2] == ids
-            and self._last_page[1] < offset
-        ):
-            raise CartfillError(self.connection.address + _QUERY_DROPPED)
-        self._last_page = stream, offset, ids
+        found, total = self._records(stream, since, offset)
         if offset and not (found and found[0]["id"] <= last_id):
             return Page(Changes(), f"{max(offset - _PAGE + 1, 0)} {last_id}", total)
         records = [record for record in found if record["id"] > last_id]
@@ -93,6 +88,32 @@ class WooCommerce(ShopApi):
         if len(found) < 2 or (total is not None and offset + len(found) >= total):
             return Page(changes, None, total)
         return Page(changes, f"{offset + len(found) - 1} {max(found[-1]['id'], last_id)}", total)
+
+    def _records(
+        self, stream: str, since: float | None, offset: int
+    ) -> tuple[list[Json], int | None]:
+        """A page by id, and the total if the host passes it on. Raises if it is not the page asked for."""
+        route, before = stream.split()[-1], self._last_page
+        if stream != before.stream:
+            self._call("GET", route, per_page=1)  # It fails where the query is dropped.
+        query: Json = {"per_page": _PAGE, "offset": offset, "orderby": "id", "order": "asc"}
+        if since:
+            after = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+            query |= {"modified_after": after, "dates_are_gmt": "true"}
+        found, headers = self._call("GET", route, **query, **_FILTERS.get(stream, {}))
+        total = int(headers["x-wp-total"]) if "x-wp-total" in headers else None
+        ids = [record["id"] for record in found]
+        self._last_page = _PageRead(stream, offset, ids)
+        is_repeat = (stream, ids) == (before.stream, before.ids) and offset > before.offset
+        is_short = not offset and len(ids) == 1 and (total or 0) > 1
+        if (is_repeat and ids[1:]) or is_short:
+            raise CartfillError(self.connection.address + _CACHED)
+        if ids != sorted(ids) and total != len(ids):  # The cursor would skip records.
+            raise CartfillError(
+                f"{self.connection.address} does not list its {route} by id, as we ask. A plugin"
+                " that sorts posts does that; have it leave the REST API alone"
+            )
+        return found, total
 
     def product(self, product_id: str) -> Product:
         return self._whole(self._call("GET", f"products/{int(product_id)}")[0], self.shop_time)
@@ -163,9 +184,8 @@ class WooCommerce(ShopApi):
             if found and found[0] in variations:
                 raise CartfillError(self.connection.address + _QUERY_DROPPED)
             variations += found
-            if not found or number >= int(
-                headers.get("x-wp-totalpages", number + (len(found) == _PAGE))
-            ):
+            pages = int(headers.get("x-wp-totalpages", number + (len(found) == _PAGE)))
+            if not found or number >= pages:
                 break
         return product_of(product, variations, read_at)
 
@@ -197,11 +217,8 @@ class WooCommerce(ShopApi):
         except ValueError:
             found = None
         code = found.get("code", "") if isinstance(found, dict) and not reply.is_success else ""
-        if found is None and _PHP_NOTICE.search(reply.text[:2000]):
-            raise CartfillError(
-                f"{address} prints a PHP notice before its data. Turn off display_errors in PHP, and"
-                " WP_DEBUG_DISPLAY in wp-config.php"
-            )
+        if found is None and (fault := _fault_of_host(reply)):
+            raise CartfillError(f"{address} {fault}")
         if status == 401 and code == "woocommerce_rest_cannot_view":  # It saw no signature.
             raise CartfillError(address + _QUERY_DROPPED)
         if status in (401, 403):
@@ -217,3 +234,20 @@ class WooCommerce(ShopApi):
                 " check the address, and that its permalinks are not Plain"
             )
         return found
+
+
+def _fault_of_host(reply: httpx.Response) -> str | None:
+    """Why a reply is no JSON, where it shows."""
+    if reply.status_code in (401, 403) and not _HOLDS_JSON.search(reply.text):
+        return (
+            f"turns us away before WooCommerce sees the key (status {reply.status_code}). Have its"
+            " firewall, security plugin or site password let /wp-json/wc/ through"
+        )
+    if _PHP_NOTICE.search(reply.text[:2000] + reply.text[-2000:]):
+        return (
+            "prints a PHP notice beside its data. Turn off display_errors in PHP, and"
+            " WP_DEBUG_DISPLAY in wp-config.php"
+        )
+    if _HOLDS_JSON.search(reply.text) and not re.match(r"(?i)\s*<(!doctype|html)", reply.text):
+        return "prints other text beside its data. Turn plugins off in turn to find which one does"
+    return None

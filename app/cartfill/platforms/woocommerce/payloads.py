@@ -18,14 +18,16 @@ from cartfill.platforms.shop_api import (
     Changes,
     country_or_none,
     stated,
+    untaxed_share,
     visitor_among,
-    with_refund,
 )
 
 Json = dict[str, Any]
 SOURCE = "woocommerce"
 # Where our plugin and the usual currency plugins note an order's rate.
 _RATE_FIELDS = ("_cartfill_rate", "_wcpay_multi_currency_order_exchange_rate", "_woocs_order_rate")
+# A carrier's "pickup point" is shipped to.
+_PICKUPS = ("local_pickup", "legacy_local_pickup", "pickup_location")
 _as_rate: TypeAdapter[Decimal] = TypeAdapter(Rate)
 
 
@@ -48,8 +50,9 @@ def product_of(product: Json, variations: Sequence[Json], changed_at: float) -> 
     variants = []
     for variant in variations if has_variations(product) else [product]:
         is_variation = variant is not product
-        options = [unescape(it["option"]) for it in variant["attributes"]] if is_variation else []
-        title = " - ".join(filter(None, (name, ", ".join(options))))
+        chosen = variant["attributes"] if is_variation else []
+        options = {unescape(it["name"]): unescape(it["option"]) for it in chosen if it["option"]}
+        title = " - ".join(filter(None, (name, ", ".join(options.values()))))
         # A variation with no SKU shows its parent's.
         sku = (
             "" if is_variation and variant.get("sku") == product.get("sku") else variant.get("sku")
@@ -58,13 +61,7 @@ def product_of(product: Json, variations: Sequence[Json], changed_at: float) -> 
         fields = _offer(variant, product) | stated(
             item_id=(sku or title or f"id:{variant['id']}")[:LONGEST_ID],
             name=title,
-            options={
-                unescape(it["name"]): unescape(it["option"])
-                for it in variant["attributes"]
-                if it["option"]
-            }
-            if is_variation
-            else {},
+            options=options,
             other_variant_ids=_translations(variant),
             group_id=(product.get("sku") or f"id:{product['id']}") if is_variation else None,
             image_url=next((picture["src"] for picture in pictures if picture), None),
@@ -98,7 +95,14 @@ def order_of(order: Json) -> Order:
         for line in order["line_items"]
         if line["quantity"] > 0
     ]
-    told = Order(
+    methods, address = order.get("shipping_lines", []), order.get("shipping") or {}
+    discount = amount(order, "discount_total", "discount_tax")
+    shipping = amount(order, "shipping_total", "shipping_tax")
+    goods = sum(Decimal(it.unit_price or 0) * Decimal(str(it.quantity)) for it in lines) - discount
+    share = untaxed_share(goods + shipping, order.get("total"))
+    paid_back = sum((abs(Decimal(it["total"])) for it in order.get("refunds", [])), Decimal(0))
+    for_shipping = _shipping_refunded(order)
+    return Order(
         source=SOURCE,
         order_id=str(order["id"]),
         items=lines,
@@ -109,20 +113,16 @@ def order_of(order: Json) -> Order:
         customer_id=str(order.get("customer_id") or "") or None,
         visitor_id=visitor_among(order.get("meta_data", [])),
         currency=order.get("currency"),
-        discount=amount(order, "discount_total", "discount_tax"),
-        shipping=amount(order, "shipping_total", "shipping_tax")
-        if order.get("shipping_lines")
-        else None,
-        pickup=not order.get("shipping_lines")
-        or all("pickup" in it.get("method_id", "") for it in order["shipping_lines"]),
-        country=country_or_none(
-            (order.get("shipping") or {}).get("country")
-            or (order.get("billing") or {}).get("country")
-        ),
         rate=_rate(order),
+        country=country_or_none(
+            address.get("country") or (order.get("billing") or {}).get("country")
+        ),
+        discount=discount,
+        shipping=shipping if methods else None,
+        pickup=all(it.get("method_id", "").startswith(_PICKUPS) for it in methods),
+        refunded=round(paid_back * share, 8),
+        refunded_shipping=for_shipping and round(for_shipping * share, 8),
     )
-    paid_back = sum((abs(Decimal(it["total"])) for it in order.get("refunds", [])), Decimal(0))
-    return with_refund(told, paid_back, order.get("total"), _shipping_refunded(order))
 
 
 def _shipping_refunded(order: Json) -> Decimal | None:
