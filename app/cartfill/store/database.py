@@ -43,6 +43,8 @@ class Database:
         self.name = "the database at `database_url`" if url else str(path)
         self._engine = _postgresql(url) if url else _sqlite(path, schema.is_busy)
         self._is_current = False
+        self._seen_in: int | None = None
+        """The inode of the folder in which this process has seen the file whole."""
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -72,6 +74,7 @@ class Database:
             connection.commit()
             if self.path and self.path.stat().st_ino != opened:
                 raise CartfillError(f"{self.name} was replaced during a write; try again")
+            self._note_seen()
 
     def file_state(self) -> tuple[int, ...] | None:
         """What changes whenever the SQLite file is written or replaced. None with no file."""
@@ -82,12 +85,28 @@ class Database:
             logged = Path(f"{self.path}-wal").stat().st_size
         return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_ino, stat.st_size, logged
 
+    def _note_seen(self) -> None:
+        self._seen_in = self.path.parent.stat().st_ino if self.path else None
+
+    def _was_here(self) -> bool:
+        """A log that was here is not made again: its orders would go when the old one is put back."""
+        if not (self.path and self.schema.is_busy and self._seen_in):
+            return False
+        return not self.path.parent.exists() or self.path.parent.stat().st_ino == self._seen_in
+
+    def make_ready(self) -> None:
+        """Migrate it, or make it if it is missing, even if it was lost."""
+        self._seen_in = None
+        with self.writing(create=True):
+            pass
+
     @contextmanager
     def _begun(self, sqlite: str, postgresql: str, create: bool = False) -> Iterator[Transaction]:
         absent = NoDatabaseError(
             f"{self.name} is missing or empty; restore it from a backup, or run `cartfill train`"
         )
         try:
+            create = create and not self._was_here()
             if self.path and not self.path.exists():
                 if not create:
                     raise absent
@@ -101,6 +120,8 @@ class Database:
                 if not (found or create):
                     raise absent
                 self._is_current = not self.path and found == self.schema.format
+                if found:
+                    self._note_seen()
                 yield Transaction(connection, found)
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError) as error:
             self._is_current = False

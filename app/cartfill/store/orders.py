@@ -1,5 +1,6 @@
 """The order log: the latest state of each order that a shop has told of."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -19,9 +20,12 @@ from cartfill.store.database import Database, NoDatabaseError, upsert
 ORDER_COLUMNS = [orders.c[name] for name in LoggedOrder._fields]
 _SEQUENCE = "order_sequence"
 _AT_ONCE = 500
+_LONG_AGO = 86_400.0
 _KEPT_IF_UNSTATED = LoggedOrder._fields[LoggedOrder._fields.index("status") : -1]
 # Of two states of one moment, the one further on in this list wins. None is a sale.
 _STAGES = ("failed", None, "refunded", "cancelled")
+# A payment that failed may be made after all, but these do not turn into a sale.
+_FAILED_FOR_GOOD = re.compile("(?i)delet|trash|fraud")
 
 
 class OrderLog:
@@ -73,12 +77,11 @@ class OrderLog:
         changed = {}
         for order, key in zip(told, keys, strict=True):
             state = _logged(order, customer_of.get(key, key) or None, now)
-            state = _merged(
-                known.get(state[:2]), state, _stated_time(order.updated_at, now) is not None
-            )
+            if before := known.get(state[:2]):
+                state = _merged(before, state, is_timed=bool(_stated_time(order.updated_at, now)))
             if key in erased or state.customer in erased:
                 state = state._replace(customer=None, visitor=None)
-            if state[:2] not in known or state[:-1] != known[state[:2]][:-1]:
+            if not before or state._replace(sequence=before.sequence) != before:
                 sequence += 1
                 known[state[:2]] = changed[state[:2]] = state._replace(sequence=sequence)
         if changed:
@@ -117,11 +120,13 @@ def _logged(order: Order, customer: int | None, now: float) -> LoggedOrder:
         LoggedLine(it.item_id, it.quantity, _text(it.unit_price), it.variant_id, it.name)
         for it in order.items
     ]
+    # A time in the future is a mistake. It must not outrank any true time that follows.
+    unstated = _LONG_AGO if order.updated_at and not reason_of_status(order.status or "") else now
     return LoggedOrder(
         source=_source(order),
         order_id=order.order_id,
         ordered_at=_stated_time(order.ordered_at, now) or now,
-        updated_at=_stated_time(order.updated_at, now) or now,
+        updated_at=_stated_time(order.updated_at, now) or unstated,
         status=order.status,
         lines=lines,
         customer=customer,
@@ -147,22 +152,32 @@ def _stated_time(moment: datetime | None, now: float) -> float | None:
     return moment.timestamp() if moment and moment.timestamp() < now + CLOCK_SLACK else None
 
 
-def _merged(known: LoggedOrder | None, state: LoggedOrder, is_timed: bool) -> LoggedOrder:
+def _merged(known: LoggedOrder, state: LoggedOrder, is_timed: bool) -> LoggedOrder:
     """The later of two states, with what only the other one says."""
-    if known is None:
-        return state
     if known.updated_at > time.time() + CLOCK_SLACK:
-        known = known._replace(updated_at=0)
-
-    def progress(order: LoggedOrder) -> tuple[int, Decimal]:
-        return _STAGES.index(reason_of_status(order.state or "")), Decimal(order.refunded or 0)
-
-    earlier, later = sorted((known, state), key=lambda order: (order.updated_at, progress(order)))
-    # A state with no time may be a retry, so it takes back neither a cancellation nor a refund.
-    is_settled = progress(known)[0] > _STAGES.index(None) or (known.refunded and state.refunded)
-    if not is_timed and is_settled and progress(state) < progress(known):
+        known = known._replace(updated_at=_LONG_AGO)
+    if is_timed:
+        earlier, later = sorted((known, state), key=lambda it: (it.updated_at, _progress(it)))
+    elif _takes_back(known, state):  # It may be a retry.
         earlier, later = state, known
+    else:
+        earlier, later = known, state._replace(updated_at=max(known.updated_at, state.updated_at))
     unstated = (name for name in _KEPT_IF_UNSTATED if getattr(later, name) in (None, []))
     # A state with no time of its own has that of its arrival, which is no earlier than the true one.
     later = later._replace(ordered_at=min(known.ordered_at, state.ordered_at))
     return later._replace(**{name: getattr(earlier, name) for name in unstated})
+
+
+def _progress(order: LoggedOrder) -> tuple[int, Decimal]:
+    return _STAGES.index(reason_of_status(order.state or "")), Decimal(order.refunded or 0)
+
+
+def _takes_back(known: LoggedOrder, state: LoggedOrder) -> bool:
+    """Whether `state` would undo a cancellation, a deletion or a refund."""
+    was, would_be = (reason_of_status(it.state or "") for it in (known, state))
+    if was in ("refunded", "cancelled"):
+        return _progress(state) < _progress(known)
+    if was and not would_be and _FAILED_FOR_GOOD.search(known.status or ""):
+        return True
+    is_less = state.refunded and Decimal(state.refunded) < Decimal(known.refunded or 0)
+    return bool(is_less) and not would_be

@@ -78,20 +78,21 @@ def test_a_damaged_archive_changes_nothing_and_a_damaged_store_is_mended(tmp_pat
     assert order_ids(running) == {"1"}
 
 
-@pytest.mark.parametrize("mishap", ["swap", "truncate", "put back"])
-def test_orders_go_to_the_file_that_is_there_now(tmp_path, mishap):
+@pytest.mark.parametrize("mishap", ["swap", "truncate", "delete"])
+def test_no_order_is_taken_while_its_log_is_away(tmp_path, mishap):
     add(running := Store(folder := tmp_path / "store"), "before")
-    saved = shutil.copy(file := folder / "activity.sqlite", tmp_path / "saved")
+    saved = shutil.copytree(folder, tmp_path / "saved")
     if mishap == "swap":
-        shutil.copytree(folder.rename(tmp_path / "old"), folder)
+        folder.rename(tmp_path / "old")
     elif mishap == "truncate":
-        file.write_bytes(b"")
+        running.activity.path.write_bytes(b"")
     else:
-        file.unlink()
+        running.activity.path.unlink()
+    with pytest.raises(CartfillError, match="missing or empty"):
         add(running, "meanwhile")
-        shutil.copy(saved, file)
+    shutil.copytree(saved, folder, dirs_exist_ok=True)
     add(running, "after")
-    assert order_ids(Store(folder)) == ({"after"} if mishap == "truncate" else {"before", "after"})
+    assert order_ids(Store(folder)) == {"before", "after"}
 
 
 @pytest.mark.parametrize("mishap", ["restore", "copy", "reset"])

@@ -39,21 +39,38 @@ def test_a_cancellation_stands(tmp_path, states):
 
 
 @pytest.mark.parametrize(
-    ("status", "reason"),
+    ("states", "status"),
     [
-        *(
-            (it, None)
-            for it in "fraud-check-passed no-fraud not_cancelled awaiting-restock refund-rejected delivery-failed uncancelled".split()
-        ),
-        ("cancelled-by-customer", "cancelled"),
-        ("fraud-check-failed", "failed"),
-        ("restocked", "refunded"),
-        ("payment-failed", "failed"),
-        ("cancelled-no-refund", "cancelled"),
+        ([{"status": "deleted"}, {"status": "paid"}], "deleted"),
+        ([{"status": "failed"}, {"status": "paid"}], "paid"),
+        ([{"status": "paid", "refunded": "0"}, {"status": "failed", "refunded": "0"}], "failed"),
+        ([{"status": "paid", "updated_at": in_seconds(30_000)}, {"status": "void"}], "void"),
+        ([{"updated_at": in_seconds(3e7)}, {"status": "void", "updated_at": in_seconds(-99)}], "void"),
     ],
-)
-def test_compound_statuses(status, reason):
-    assert reason_of_status(status) == reason
+)  # fmt: skip
+def test_states_with_no_time_or_a_wrong_one(tmp_path, states, status):
+    found = told(Store(tmp_path), *(order("1", "tea", **state) for state in states))
+    assert [it.status for it in found] == [status]
+
+
+STATUSES = {
+    None: """fraud-check-passed no-fraud not_cancelled awaiting-restock refund-rejected uncancelled
+        delivery-failed fraudCheckPassed antifraud-approved refundable not-declined not-yet-refunded
+        low-fraud-risk return-period-expired refund-cancelled abandoned-cart-recovered pas-annulée
+        passed-fraud-check cancel-request-denied chargeback-won under-fraud-review teilerstattet
+        remboursée-partiellement nonrefundable returning-customer 没有申请退款 部分取消 退款关闭""",
+    "cancelled": """cancelled-by-customer cancelled-no-refund wc-cancelled-no-refund voided
+        cancelled-on-request fraud-check-passed-cancelled annulé-sans-remboursement""",
+    "refunded": """restocked returned-no-refund refunded-not-returned refund-request-approved
+        returned-awaiting-restock delivery-failed-refunded chargeback-lost""",
+    "failed": """fraud-check-failed fraud-check-not-passed payment-failed payment-request-expired
+        declined-no-fraud checkout-draft""",
+}
+
+
+@pytest.mark.parametrize("reason", STATUSES)
+def test_compound_statuses(reason):
+    assert [it for it in STATUSES[reason].split() if reason_of_status(it) != reason] == []
 
 
 def test_nothing_that_the_api_accepts_stops_a_training(tmp_path):
