@@ -52,7 +52,9 @@ USUAL = {
     "currency": "currency currencycode ordercurrency ordercurrencycode wahrung devise moneda",
     "customer": """customerid customerno customernumber userid clientid householdid memberid
         membernumber customeremail email kundennummer customer customername""",
-    "option": "varianttitle variantname variant variation variante size",
+    "option": """varianttitle variantname variant variation variante productvarianttitle options
+        size grosse taille talla taglia maat tamanho""",
+    "colour": "color colour farbe couleur colore kleur cor",
     "is_shipped": "requiresshipping lineitemrequiresshipping",
     "rate": "exchangerate currencyrate cartfillrate",
     "kind": "linetype orderitemtype lineitemtype",

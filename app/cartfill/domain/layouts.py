@@ -52,7 +52,7 @@ def either(headings: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class OrderLayout(Layout):
     """Beside the fields of the settings, a layout may name: `other_id` (for a line with no SKU), `option`
-    (added to the name), `time` (of a date without one), `product_id` (the platform's), `line_status`,
+    and `colour` (added to the name), `time` (of a date without one), `product_id` (the platform's), `line_status`,
     `cancelled_at`, `cancelled_units`, `refunded_units`, `parent` (set on a line that repeats its
     parent's sale), `is_shipped` and `kind` (the type of product or line).
     """

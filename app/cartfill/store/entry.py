@@ -120,7 +120,8 @@ class Entry:
     def derive(self, found: DerivedItem, offer: bool) -> None:
         self.is_charge = None
         self.sold_price = _stored(found.price) or self.sold_price
-        self.sold_variant = found.variant
+        if found.variant or found.name not in (None, self.sold_name):
+            self.sold_variant = found.variant
         self.sold_name = found.name or self.sold_name
         self.sold_category = found.category or self.sold_category
         self.retired, self.derived = found.retired, self.derived or offer

@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pytest
 
+from cartfill.domain.catalog import DerivedItem
 from cartfill.domain.customers import customer_of_token
 from cartfill.domain.orders import Order
 from cartfill.domain.statuses import reason_of_status
@@ -15,6 +16,8 @@ from cartfill.store.models import Store
 from cartfill_training import train
 from cartfill_training.ingest.catalogs.reading import read_catalog
 from cartfill_training.ingest.orders.reading import read_orders
+from cartfill_training.jobs.pipeline import update
+from cartfill_training.products.names import with_variants
 from helpers import catalog_of, in_seconds, order, quick
 
 
@@ -132,6 +135,80 @@ def test_add_ons_go_and_digital_goods_and_chips_stay(small_shop):
     }
 
 
+@pytest.mark.parametrize(
+    ("name", "price", "is_shipped", "is_product"),
+    [
+        ("Acme Shipping Protection", 2, "true", False),
+        ("Checkout+", 2, "false", False),
+        ("Assurance livraison", 2, "false", False),
+        ("Easy Return", 2, "false", False),
+        ("Data Protection for Teachers", 30, "false", True),
+        ("Many Happy Returns e-card", 2, "false", True),
+        ("Filter Tips", 2, "true", True),
+    ],
+)
+def test_add_ons_by_their_names_and_how_they_sell(tmp_path, name, price, is_shipped, is_product):
+    (tmp_path / "orders.csv").write_text(
+        "Name,Lineitem quantity,Lineitem name,Lineitem price,Lineitem requires shipping\n"
+        f"#1,1,Jeans,50,true\n#1,1,{name},{price},{is_shipped}\n"
+    )
+    assert read_orders([tmp_path / "orders.csv"], quick()).charges == [name] * (not is_product)
+
+
+@pytest.mark.parametrize(
+    "style",
+    ["Tee - {} - Navy", "Tee \u2013 Navy / {}", "Tee (Navy, {})", "Tee, Size {}", "Tee - Size: {}", "Tee-{}-Navy"],
+)  # fmt: skip
+def test_ways_to_write_a_size_in_a_name(style):
+    items = [DerivedItem(it, None, style.format(it), None, False) for it in "ML"]
+    found = with_variants(items)[0].variant
+    assert (found["group_id"], found["options"]["Size"]) == ("Tee", "M")
+
+
+def test_volumes_are_no_sizes():
+    items = [DerivedItem(it, None, f"Saga - {it}", None, False) for it in "123"]
+    assert with_variants(items) == items
+
+
+def test_a_variant_column_counts_however_few_have_one_and_outlasts_an_update(small_shop, tmp_path):
+    header, others = (
+        "order_id,sku,name,colour,variant\n",
+        [f"2,{it},Pen {it},," for it in range(30)],
+    )
+    rows = ["1,t1,Tee,Navy,M", "1,t2,Tee,Red,M", "1,m1,Mug,,Owl", "1,m2,Mug,,Fox", *others]
+    store = small_shop(header + "\n".join(rows))
+    (tmp_path / "new.csv").write_text("order_id,sku\n3,t1\n3,m1\n")
+    update([tmp_path / "new.csv"], quick(store=store))
+    catalog = catalog_of(store)
+    assert catalog["t2"].options == {"Option 1": "Red", "Size": "M"}
+    assert (catalog["m1"].group_id, catalog["m1"].options) == ("Mug", {"Option 1": "Owl"})
+
+
+def test_a_price_that_follows_the_currency_makes_no_add_on(tmp_path):
+    rates = [("USD", 1), ("SEK", 11), ("JPY", 150), ("KRW", 1400)] * 3
+    rows = [
+        f"{at},{item},{price * rate},{code}\n"
+        for at, (code, rate) in enumerate(rates)
+        for item, price in (("jeans", 90), ("socks", 6))
+    ]
+    (tmp_path / "orders.csv").write_text("order_id,sku,price,currency\n" + "".join(rows))
+    assert read_orders([tmp_path / "orders.csv"], quick()).charges == []
+
+
+def test_a_currency_with_a_rate_is_not_the_stores(tmp_path):
+    (tmp_path / "orders.csv").write_text(
+        "order_id,sku,price,currency,exchange_rate\n1,a,900,JPY,150\n2,a,900,JPY,150\n3,a,6,USD,\n"
+    )
+    found = read_orders([tmp_path / "orders.csv"], quick())
+    assert (found.currency.code, found.history.spent.tolist()) == ("USD", [6, 6, 6])
+
+
+NEWER_WIX = """handle,fieldType,name,visible,media,price,inventory,sku,productOptionName1,productOptionChoices1
+p1,PRODUCT,Scarf,TRUE,,,,,Length,Short;Long
+p1,VARIANT,,TRUE,,12.50,IN_STOCK,A,,Short
+p1,VARIANT,,TRUE,,19,OUT_OF_STOCK,B,,Long
+p1,MEDIA,,,a.jpg,,,,,
+"""
 WIX = """handleId,fieldType,name,collection,sku,price,surcharge,visible,discountMode,discountValue,inventory,productOptionName1,productOptionDescription1
 p1,Product,Scarf,Wool;Gifts,,20.0,,true,AMOUNT,5.0,InStock,Length,Short;Long
 p1,Variant,,,A,,-2.5,true,,,3,,Short
@@ -150,7 +227,9 @@ B,de,simple,Scarf,19,0,
 
 
 @pytest.mark.parametrize(
-    "export", [WIX, SQUARESPACE, MAGENTO], ids=["Wix", "Squarespace", "Magento"]
+    "export",
+    [WIX, NEWER_WIX, SQUARESPACE, SQUARESPACE.replace("\n,", "\np1,"), MAGENTO],
+    ids=["Wix", "newer Wix", "Squarespace", "Squarespace with ids", "Magento"],
 )
 def test_product_exports(tmp_path, export):
     (tmp_path / "products.csv").write_text(export, encoding="utf-8")
@@ -162,10 +241,25 @@ def test_product_exports(tmp_path, export):
     assert (short.options, short.group_id) == ({"Length": "Short"}, long.group_id)
 
 
-def test_woocommerces_export_in_an_unknown_language_is_refused(tmp_path):
-    text = (
-        "ID,Rodzaj,SKU,Nazwa,Opublikowany,Cena\n1,variable,T,Koszulka,1,\n2,variation,T-S,S,1,9\n"
-    )
-    (tmp_path / "products.csv").write_text(text)
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ID,Rodzaj,SKU,Nazwa,Opublikowany,Cena",
+        "ID,Tipo,SKU,Nome,Visible ao público,Precio normal"
+        + "".join(f",c{at}" for at in range(30)),
+    ],
+    ids=["unknown", "half known"],
+)
+def test_woocommerces_export_in_an_unknown_language_is_refused(tmp_path, header):
+    rows = ["1,variable,T,Koszulka,1,", "2,variation,T-S,S,1,9", "3,bundle,B,Zestaw,-1,5"]
+    padded = [it + "," * (header.count(",") - 5) for it in rows]
+    (tmp_path / "products.csv").write_text("\n".join([header, *padded]), encoding="utf-8")
     with pytest.raises(CartfillError, match="language to English"):
         read_catalog(tmp_path / "products.csv", quick())
+
+
+def test_translations_in_woocommerces_export_are_one_plain_item(tmp_path):
+    text = "ID,Type,SKU,Name,Regular price\n1,simple,M,Mug,9\n2,simple,M,Tasse,9\n"
+    (tmp_path / "products.csv").write_text(text)
+    (mug,) = read_catalog(tmp_path / "products.csv", quick()).updates
+    assert (mug.name, mug.needs_choice) == ("Mug", False)

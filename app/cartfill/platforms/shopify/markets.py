@@ -30,7 +30,7 @@ def profile_of(shop: Json, markets: Sequence[Json], profiles: Sequence[Json]) ->
             lowest = {
                 _lowest(list(_minimums(zone)), market.currency)
                 for country in own
-                for zone in _zones_of(country, profiles) or [None]
+                for zone in _zones_of(country, profiles) or [{}]
             }
         if len(lowest) == 1 and (threshold := lowest.pop()):
             thresholds[node["handle"]] = threshold
@@ -85,7 +85,7 @@ def _zones_of(country: str, profiles: Sequence[Json]) -> list[Json]:
     return having(country) or having(None)  # "Rest of world" has no code.
 
 
-def _minimums(zone: Json | None) -> Iterator[Json]:
+def _minimums(zone: Json) -> Iterator[Json]:
     for method in zone["methodDefinitions"]["nodes"] if zone else ():
         price, conditions = method["rateProvider"].get("price"), method["methodConditions"]
         is_free = method["active"] and price and not Decimal(price["amount"])

@@ -108,6 +108,17 @@ def _count(row: Row, field: str) -> int:
     return len(re.split(r"(?<!\\),", row[field])) if field in row else 0
 
 
+def _without_translations(rows: list[Row]) -> Iterator[Row]:
+    """WooCommerce lets no two products share a SKU, unless one is a translation of the other."""
+    seen: set[object] = set()
+    for row in rows:
+        is_product = "variation" not in row.get("type", "") and "item_id" in row
+        if is_product and (row["item_id"], row.get("price")) in seen:
+            continue
+        seen.add((row.get("item_id"), row.get("price")) if is_product else None)
+        yield row
+
+
 def _items(rows: list[Row]) -> Iterator[Row]:
     """A variable product cannot be bought; its variations can, and inherit from it."""
     products = [row for row in rows if "variation" not in row.get("type", "")]
@@ -116,7 +127,7 @@ def _items(rows: list[Row]) -> Iterator[Row]:
         parents = {
             prefix + row["variant_id"]: row for row in products if "variant_id" in row
         } | parents
-    for row in rows:
+    for row in _without_translations(rows):
         kind = row.get("type", "")
         if kind.startswith(("variable", "grouped", "external")):
             continue

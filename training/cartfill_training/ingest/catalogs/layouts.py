@@ -29,13 +29,13 @@ CATALOG_LAYOUTS = (
     ),
     CatalogLayout(
         name="Wix",
-        signs="handleid fieldtype",
+        signs="handleid|handle fieldtype",
         columns={
             "item_id": "sku",
-            "group_id": "handleid",
+            "group_id": "handleid handle",
             "type": "fieldtype",
             "name": "name",
-            "category": "collection",
+            "category": "collection categoryslugs",
             "price": "price",
             "surcharge": "surcharge",
             "discount_mode": "discountmode",
@@ -43,9 +43,12 @@ CATALOG_LAYOUTS = (
             "cost": "cost",
             "in_stock": "inventory",
             "published": "visible",
-            "image_url": "productimageurl",
+            "image_url": "productimageurl media",
             **{f"option_name_{at}": f"productoptionname{at}" for at in products.OPTIONS},
-            **{f"option_{at}": f"productoptiondescription{at}" for at in products.OPTIONS},
+            **{
+                f"option_{at}": f"productoptiondescription{at} productoptionchoices{at}"
+                for at in products.OPTIONS
+            },
         },
         items=products.wix,
         merges_repeats=True,
@@ -106,6 +109,8 @@ CATALOG_LAYOUTS = (
             "in_stock": "availability",
             "size": "size",
             "color": "color colour",
+            "material": "material",
+            "pattern": "pattern",
         },
         items=products.merchant,
     ),

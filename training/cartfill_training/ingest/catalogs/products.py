@@ -7,6 +7,7 @@ from html import unescape
 from cartfill.domain.layouts import Row, as_options, joined, listed, says, with_categories
 
 OPTIONS = range(1, 7)
+_FEED_OPTIONS = ("size", "color", "material", "pattern")
 _WIX_MEDIA = "https://static.wixstatic.com/media/"
 
 
@@ -58,48 +59,52 @@ def merchant(rows: list[Row]) -> Iterator[Row]:
     for row in rows:
         starts, _, ends = row.get("sale_period", "").partition("/")
         category = row.get("category") or row.get("taxonomy", "")
-        options = as_options((name.capitalize(), row.get(name)) for name in ("size", "color"))
+        options = as_options((name.capitalize(), row.get(name)) for name in _FEED_OPTIONS)
         yield row | options | {"sale_starts": starts, "sale_ends": ends, "category": category}
 
 
 def wix(rows: list[Row]) -> Iterator[Row]:
-    """A product's row has the price and the discount. Its variants' rows, if any, add a surcharge."""
+    """A product's row has the price and the discount. A variant's has a surcharge, or its own price."""
     products = {row.get("group_id"): row for row in rows if says(row, "type", "product")}
     varied = {row.get("group_id") for row in rows if says(row, "type", "variant")}
+    # The newer layout has a row for each picture.
+    pictures = {it.get("group_id"): it["image_url"] for it in reversed(rows) if "image_url" in it}
     for row in rows:
-        product, is_variant = products.get(row.get("group_id"), row), says(row, "type", "variant")
-        if not is_variant and (row is not product or row.get("group_id") in varied):
+        handle, is_variant = row.get("group_id"), says(row, "type", "variant")
+        product = products.get(handle, row)
+        if not is_variant and (not says(row, "type", "product") or handle in varied):
             continue
-        named = [(product.get(f"option_name_{at}"), row.get(f"option_{at}")) for at in OPTIONS]
-        options = as_options(named if is_variant else ())
+        options = as_options(
+            (product.get(f"option_name_{at}"), re.sub(r"^#\w+:", "", row.get(f"option_{at}", "")))
+            for at in (OPTIONS if is_variant else ())
+        )
         name = " - ".join(filter(None, (product.get("name"), " / ".join(options.values()))))
         is_hidden = any(says(part, "published", "false") for part in (row, product))
-        picture = product.get("image_url", "").split(";")[0]
-        yield (
-            row
-            | options
-            | {
-                **with_categories(joined(product.get("category", "").split(";"))),
-                "item_id": row.get("item_id", name),
-                "name": name,
-                "group_id": row.get("group_id", "") if is_variant else "",
-                "price": product.get("price", ""),
-                "percent_off"
-                if says(product, "discount_mode", "percent")
-                else "amount_off": product.get("discount", ""),
-                "image_url": picture if "/" in picture or not picture else _WIX_MEDIA + picture,
-                "in_stock": "false" if is_hidden else row.get("in_stock", ""),
-                "max_quantity": row.get("in_stock", ""),
-                "needs_choice": str(not is_variant and "option_name_1" in row),
-            }
-        )
+        picture = pictures.get(handle, "").split(";")[0]
+        discount = "percent_off" if says(product, "discount_mode", "percent") else "amount_off"
+        yield row | {
+            **options,
+            **with_categories(joined(product.get("category", "").split(";"))),
+            "item_id": row.get("item_id", name),
+            "name": name,
+            "product_name": product.get("name", ""),
+            "group_id": row.get("group_id", "") if is_variant else "",
+            "price": row.get("price") or product.get("price", ""),
+            discount: product.get("discount", ""),
+            "image_url": picture if "/" in picture or not picture else _WIX_MEDIA + picture,
+            "in_stock": "false" if is_hidden else row.get("in_stock", ""),
+            "max_quantity": row.get("in_stock", ""),
+            "needs_choice": str(not is_variant and "option_name_1" in row),
+        }
 
 
 def squarespace(rows: list[Row]) -> Iterator[Row]:
     """A product's details stand on its first row only."""
     product: Row = {}
     for row in rows:
-        product = row if "name" in row or "product_id" in row else product
+        # Some files repeat the product's id on its variants' rows.
+        if "name" in row or row.get("product_id") not in (None, product.get("product_id")):
+            product = row
         options = as_options(
             (
                 row.get(f"option_name_{at}") or product.get(f"option_name_{at}"),
@@ -112,22 +117,19 @@ def squarespace(rows: list[Row]) -> Iterator[Row]:
         stock = "true" if says(row, "in_stock", "unlimited") else row.get("in_stock", "")
         paths = (path.strip("/") for path in listed(product.get("category", "")))
         page = [product.get("page", "").strip("/"), "p", product.get("url", "")]
-        yield (
-            row
-            | options
-            | {
-                **with_categories(joined(paths)),
-                "item_id": row.get("item_id", name),
-                "name": name,
-                "group_id": product.get("product_id") or product.get("url", ""),
-                "product_id": product.get("product_id", ""),
-                "tags": product.get("tags", ""),
-                "url": "/" + "/".join(page) if all(page) else "",
-                "image_url": product.get("image_url", "").split(" ")[0],
-                "sale_price": row.get("sale_price", "")
-                if says(row, "on_sale", "yes", "true")
-                else "",
-                "in_stock": "false" if is_hidden else stock,
-                "max_quantity": stock,
-            }
-        )
+        is_on_sale = says(row, "on_sale", "yes", "true")
+        yield row | {
+            **options,
+            **with_categories(joined(paths)),
+            "item_id": row.get("item_id", name),
+            "name": name,
+            "product_name": product.get("name", ""),
+            "group_id": product.get("product_id") or product.get("url") or product.get("name", ""),
+            "product_id": product.get("product_id", ""),
+            "tags": product.get("tags", ""),
+            "url": "/" + "/".join(page) if all(page) else "",
+            "image_url": product.get("image_url", "").split(" ")[0],
+            "sale_price": row.get("sale_price", "") if is_on_sale else "",
+            "in_stock": "false" if is_hidden else stock,
+            "max_quantity": stock,
+        }

@@ -31,6 +31,8 @@ _WANTED = ("item_id", "name", "price", "in_stock", "category", "image_url", "var
 _PRICE_WORD = re.compile("price|preis|prix|precio|prezzo|prijs|preco")
 _LEAST_MATCHED = 0.1
 _ROWS_SAMPLED, _FEWEST_EXPORT_COLUMNS = 200, 5
+_FULL_EXPORT_COLUMNS = 30
+_VITAL = {"item_id", "name", "sale_price", "published", "in_stock", "group_id"}
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,8 @@ def _read_rows(
             places = chosen_places(layout, table, chosen, reading)
             if layout.name == "plain":
                 places |= _qualified(table.header)
-                if not chosen:
-                    _refuse_foreign_headings(table, reading)
+            if not chosen:
+                _refuse_foreign_headings(table, layout, places, reading)
             if not {"item_id", "name"} & places.keys():
                 raise CartfillError(
                     f"{path} has no item_id column; name yours in catalog.columns.item_id"
@@ -160,17 +162,34 @@ def _qualified(header: list[str]) -> dict[str, int]:
     return {f"{it[1].lower()}:{it[2]}": place for place, it in enumerate(found) if it}
 
 
-def _refuse_foreign_headings(table: Table, reading: Reading) -> None:
-    """Read as a plain catalog, a platform's parents and drafts would be offered."""
+def _refuse_foreign_headings(
+    table: Table, layout: CatalogLayout, places: dict[str, int], reading: Reading
+) -> None:
+    """With only some of its headings understood, a platform's parents and drafts would be offered."""
+    culprit = None
+    if layout.name == "plain" and len(table.header) >= _FEWEST_EXPORT_COLUMNS:
+        culprit = _told_by_values(table, reading)
+    elif layout.telling_values and len(table.header) >= _FULL_EXPORT_COLUMNS:
+        is_english = layout.columns["price"].split()[0] in map(plain, table.header)
+        culprit = None if is_english or places.keys() >= _VITAL else layout
+    if culprit:
+        raise CartfillError(
+            f"{table.name} is {culprit.name}'s export with headings that we cannot read; set your"
+            " profile's language to English and export again, or connect the shop. If it is none,"
+            " name its columns in catalog.columns"
+        )
+
+
+def _told_by_values(table: Table, reading: Reading) -> CatalogLayout | None:
     rows = reading.database.execute(f"FROM ({table.query}) LIMIT {_ROWS_SAMPLED}").fetchnumpy()
-    for layout in CATALOG_LAYOUTS if len(table.header) >= _FEWEST_EXPORT_COLUMNS else ():
-        for place in range(len(table.header) if layout.telling_values else 0):
-            cells = [text for text in rows[f"c{place}"].tolist() if text]
-            if cells and all(re.fullmatch(layout.telling_values or "", text) for text in cells):
-                raise CartfillError(
-                    f"{table.name} is {layout.name}'s export with headings that we cannot read; set"
-                    " your profile's language to English and export again, or connect the shop"
-                )
+    for place in range(len(table.header)):
+        cells = [text for text in rows[f"c{place}"].tolist() if text]
+        for layout in CATALOG_LAYOUTS:
+            # Plugins add values of their own.
+            pattern = layout.telling_values
+            if pattern and 2 * sum(bool(re.fullmatch(pattern, it)) for it in cells) > len(cells):
+                return layout
+    return None
 
 
 def _unguarded(text: str) -> str:

@@ -13,6 +13,10 @@ from cartfill_training.ingest.orders.values import insert
 # With no customer to go by, only a quantity this large identifies the sale that was returned.
 _TELLING_QUANTITY = 50
 _ROWS_SAMPLED = 300_000
+# One to an order, and a small part of it. It is alone only by mishap, as in a free exchange.
+_IS_SIDELINE = (
+    "avg(quantity) < 1.05 AND avg((rest <= 0)::INT) < 0.05 AND avg((price < rest / 3)::INT) >= 0.5"
+)
 _IS_LINE = "reason IS DISTINCT FROM 'broken' AND reason IS DISTINCT FROM 'not_a_line'"
 
 
@@ -82,7 +86,13 @@ def drop_superseded(database: DuckDBPyConnection, sources: Sequence[Loaded]) -> 
 
 def drop_non_products(database: DuckDBPyConnection, settings: OrderSettings) -> None:
     """Also creates `items`, with each item's verdict and its usual name and category."""
-    database.execute("""
+    database.execute(f"""
+        CREATE TABLE beside AS
+        SELECT item, name, quantity, is_shipped, price::DOUBLE AS price, max(currency) OVER own AS currency,
+            round(sum(price::DOUBLE * quantity) OVER own - price::DOUBLE * quantity, 6) AS rest
+        FROM lines WHERE reason IS NULL AND source >= 0 AND price > 0
+            AND (row <= {_ROWS_SAMPLED} OR is_shipped IS NOT NULL)
+        WINDOW own AS (PARTITION BY key);
         CREATE TABLE described AS
         SELECT item, arg_max(name, (count, name)) AS name, arg_max(category, (count, category)) AS category,
             max(kind) AS kind, sum(count) AS lines, max(most) AS most_units, bool_or(is_shipped) AS is_shipped
@@ -98,31 +108,39 @@ def drop_non_products(database: DuckDBPyConnection, settings: OrderSettings) -> 
     described = database.execute(
         "SELECT item, name, kind, category, most_units, is_shipped FROM described"
     ).fetchall()
-    insert(database, "verdicts", [(row[0], chosen.get(row[0]) or judge(*row)) for row in described])
+    sidelines = _sidelines(database)
+    verdicts = [
+        (
+            item,
+            chosen.get(item) or judge(item, name, kind, category, most, ships, item in sidelines),
+        )
+        for item, name, kind, category, most, ships in described
+    ]
+    insert(database, "verdicts", verdicts)
     database.execute("""
+        DROP TABLE beside;
         CREATE TABLE items AS FROM described JOIN verdicts USING (item);
         UPDATE lines SET reason = 'not_a_product'
         WHERE reason IS NULL AND item IN (SELECT item FROM items WHERE verdict = 'not_a_product')
     """)
 
 
+def _sidelines(database: DuckDBPyConnection) -> set[str]:
+    found = database.execute(f"SELECT item FROM beside GROUP BY item HAVING {_IS_SIDELINE}")
+    return {item for (item,) in found.fetchall()}
+
+
 def _priced_by_the_cart(database: DuckDBPyConnection) -> list[str]:
-    """Insurance and tips: one unit, never alone, at a small price that rises with the rest of the order.
+    """Insurance and tips: sidelines whose price rises with the rest of the order, in one currency.
 
     Such an add-on often has a variant for each price, so lines are grouped by their product's name.
     """
-    found = database.execute(f"""
-        WITH priced AS NOT MATERIALIZED (
-            FROM lines WHERE reason IS NULL AND source >= 0 AND price > 0 AND row <= {_ROWS_SAMPLED}
-        ), beside AS (
-            SELECT item, regexp_replace(coalesce(name, item), ' - .*', '') AS product, quantity, is_shipped,
-                price::DOUBLE AS price, total - price::DOUBLE * quantity AS rest
-            FROM priced JOIN (SELECT key, sum(price::DOUBLE * quantity) AS total FROM priced GROUP BY key) USING (key)
-        )
-        SELECT list(DISTINCT item) FROM beside GROUP BY product
-        HAVING count(*) >= 8 AND count(DISTINCT price) >= 4 AND max(quantity) = 1 AND bool_or(is_shipped) IS NOT TRUE
-            AND min(rest) > 0 AND median(price / rest) < 0.25
-            AND corr(ln(price), ln(greatest(rest, 0.01))) BETWEEN 0.8 AND 1.01
+    found = database.execute(rf"""
+        SELECT list(DISTINCT item) FROM beside
+        GROUP BY currency, regexp_replace(coalesce(name, item), ' - .*|[ (]+\pS?\d+[.,]\d+.*', '')
+        HAVING {_IS_SIDELINE} AND count(*) >= 8 AND count(DISTINCT price) >= 4
+            AND bool_or(is_shipped) IS NOT TRUE
+            AND corr(ln(price), ln(greatest(rest, 0.01))) FILTER (rest > 0) BETWEEN 0.8 AND 1.01
     """)
     return [item for (items,) in found.fetchall() for item in items]
 

@@ -13,15 +13,15 @@ from cartfill_training.ingest.orders.known import Known
 def settle(database: DuckDBPyConnection, settings: Settings, known: Known) -> str | None:
     """The store's currency. Also marks the lines in others, or does what the settings ask instead."""
     counts = database.execute("""
-        SELECT currency, count(*) FROM lines WHERE reason IS NULL AND currency IS NOT NULL
-        GROUP BY ALL ORDER BY 2 DESC, 1
+        SELECT currency, coalesce(bool_and(rate NOT IN (0, 1)), false) AS has_rate, count(*) FROM lines
+        WHERE reason IS NULL AND currency IS NOT NULL GROUP BY currency ORDER BY has_rate, 3 DESC, 1
     """).fetchall()
-    found, policy = [currency for currency, _ in counts], settings.orders.other_currencies
+    found, policy = [currency for currency, *_ in counts], settings.orders.other_currencies
     of_markets = {market.currency for market in settings.markets.values()}
-    # One other currency alone, of no market's, is more likely a mistake, which the gate then names.
-    wanted = settings.currency or (
-        known.currency if found[1:] or of_markets.issuperset(found) else None
-    )
+    # One other currency alone, with no rate and of no market's, is more likely a mistake, which the
+    # gate then names.
+    is_doubtful = len(found) == 1 and not counts[0][1] and found[0] not in of_markets
+    wanted = settings.currency or (None if is_doubtful else known.currency)
     usual = wanted or next(iter(found), None)
     # A sign such as $ fits many codes, so it conflicts only with what the same log holds.
     own_signs = {

@@ -60,13 +60,9 @@ def load(
     fields |= _numbered_fields(layout, table.header) | _packed_fields(layout, fields)
     # In a plain table with no ids, the names are the ids, and must stay as they are.
     if {"option", "name"} <= fields.keys() and (layout.name != "plain" or "item_id" in fields):
-        name, option = (
-            fields["name"],
-            f"nullif(nullif({fields['option']}, 'Regular'), 'Default Title')",
-        )
-        fields["name"] = (
-            f"{name} || if(NOT suffix({name}, ' - ' || {option}), ' - ' || {option}, '')"
-        )
+        fields["name"] = _with_options(fields)
+    else:
+        places = {field: at for field, at in places.items() if field not in ("option", "colour")}
     if "time" in fields and places.get("ordered_at", places["time"]) != places["time"]:
         day, clock = fields["ordered_at"], f"regexp_extract({fields['time']}, '^\\d\\d?:\\d\\d.*')"
         is_bare_date = rf"{day} SIMILAR TO '[^:]*\d[-/. ][^:]*[-/. ]\d+'"
@@ -108,6 +104,14 @@ def load(
     if columns.get("time") == columns.get("ordered_at"):
         columns.pop("time", None)
     return Loaded(number, table, layout, columns, has_totals)
+
+
+def _with_options(fields: dict[str, str]) -> str:
+    """SQL for a name such as "Tee - Navy / M"."""
+    name, colour = fields["name"], fields.get("colour", "NULL")
+    option = f"nullif(nullif({fields['option']}, 'Regular'), 'Default Title')"
+    both = f"concat_ws(' / ', if(contains({option}, {colour}), NULL, {colour}), {option})"
+    return f"if(NOT suffix({name}, ' ' || {option}), {name} || ' - ' || {both}, {name})"
 
 
 def _customer_key(cell: str, heading: str) -> str:

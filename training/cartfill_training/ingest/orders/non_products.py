@@ -28,19 +28,25 @@ _QUALIFIERS = set(
 )
 _GIFT_CARD = re.compile(r"\b(e ?)?gift ?(card|voucher|certificate)s?\b|\bcarte cadeau\b|礼品卡")
 _HOLDS_ONE = re.compile(r"\b(holder|box|envelope|wallet|tin|sleeve|case|pouch|bag|set|pack)s?\b")
-# What checkout apps add. The first is plain from its name; the second needs the line to be unshipped.
+# What checkout apps add, as its name alone shows.
 _ADD_ON = re.compile(
-    r"\b(shipping|package|parcel|order|delivery|checkout) (protection|insurance|guarantee|assurance)\b"
+    r"\b(shipping|shipment|package|parcel|order|delivery|checkout|transit)"
+    r" (protect|protection|insurance|guarantee|assurance)\b"
     r"|\b(free|paid|unlimited|prepaid) (unlimited )?returns\b|\breturns? (protection|coverage)\b"
-    r"|\bcarbon (offset|neutral (order|shipping|delivery))\b|\bversand(schutz|versicherung)\b"
+    r"|\bcarbon (offset|neutral (order|shipping|delivery))\b"
+    r"|\b(versand|paket|transport)(schutz|versicherung)\b|\bverzendverzekering\b"
+    r"|\b(assurance|protection) (de |du )?(livraison|colis)\b|\b(seguro|protección) de envío\b"
 )
+# Words that goods have too. They count only for what is sold as an add-on is.
 _SERVICE = re.compile(
-    r"\b(protection|protect|insurance|insured|coverage|returns|return for|exchanges|worry free|tip|gratuity"
-    r"|trinkgeld|pourboire|propina|donation|round up|(priority|rush) (processing|handling)|offset)\b"
+    r"\b(protection|protect|insurance|insured|coverage|returns?|exchanges|worry free|checkout|tips?"
+    r"|trinkgeld|pourboire|propina|fooi|mancia|gorjeta|donation|round up|offset"
+    r"|(priority|rush) (processing|handling|my order|order)|skip the line)\b"
 )
 _GOODS = re.compile(
-    r"\b(pdf|e ?book|book|guide|course|class|template|pattern|download|printable|digital|mp|video"
-    r"|software|licen[cs]e|film|foam|wrap|tape|stickers?|labels?|box|bag|case|spell|meditation)\b"
+    r"\b(pdf|e ?book|\w*book|guide|course|\w*class|template|pattern|download|printable|digital|mp|video"
+    r"|software|licen[cs]e|checklist|\w*sheets?|planner|tracker|album|e ?card|plugin|app|webinar"
+    r"|film|foam|wrap|tape|stickers?|labels?|box|bag|case|spell|meditation)\b"
 )
 _KINDS = {"shipping", "fee", "tax", "coupon", "discount", "giftcard", "tip", "adjustment"}
 
@@ -52,7 +58,9 @@ def judge(
     category: str | None = None,
     most_units: float = 1,
     is_shipped: bool | None = None,
+    is_sideline: bool = False,
 ) -> Verdict:
+    """`is_sideline`: it is never bought alone, and is a small part of its orders."""
     if "".join(_words(kind or "")) in _KINDS:
         return "not_a_product"
     # A code says little next to a name, and one with figures says nothing.
@@ -62,12 +70,15 @@ def judge(
         return "not_a_product"
     if _GIFT_CARD.search(text):
         return "suspect" if _HOLDS_ONE.search(text) else "not_a_product"
-    if not is_shipped and _ADD_ON.search(text) and not _GOODS.search(text):
+    may_be_add_on = not _GOODS.search(text)
+    # Some apps mark theirs as shipped, so that it shows on the packing slip.
+    if may_be_add_on and _ADD_ON.search(text) and (is_sideline or not is_shipped):
         return "not_a_product"
-    if is_shipped is False and _SERVICE.search(text) and not _GOODS.search(text):
+    is_sold_as_one = may_be_add_on and is_sideline and is_shipped is False
+    if is_sold_as_one and _SERVICE.search(text):
         return "not_a_product"
     if not _CHARGES.intersection(words):
-        return "product"
+        return "suspect" if is_sold_as_one else "product"
     # German for postage, and a wine. Postage is charged once, and stands on no shelf.
     if words == ["porto"] and (
         most_units > 1 or (category and _CHARGES.isdisjoint(_words(category)))
@@ -83,6 +94,7 @@ def judge(
             return "not_a_product"
     # A charge's word at the start mostly describes goods, as in "Duty Shorts".
     is_doubtful = words[-1] in _CHARGES or (words[0] in _CHARGES and is_shipped is None)
+    is_doubtful |= is_sold_as_one
     return "suspect" if is_doubtful and not is_shipped else "product"
 
 

@@ -66,7 +66,8 @@ def read_orders(
     with stage("Reading the orders"), _cleaned(sources, settings, known) as cleaned:
         history = read_history(cleaned.database).identified(known.identities)
         items = with_variants(
-            list(derive_items(cleaned.database, history, settings.catalog.retire_below))
+            list(derive_items(cleaned.database, history, settings.catalog.retire_below)),
+            are_stated=any("option" in source.columns for source in cleaned.loaded),
         )
         dropped = count_dropped(cleaned.database)
         charges = cleaned.database.execute(
