@@ -62,7 +62,8 @@ def restore(store: Store, archive: Path) -> list[str]:
     with scratch_folder() as folder:
         copy, model = Store(folder), _unpacked(archive, folder)["model"]
         for database in (copy.database, copy.activity):
-            database.make_ready()  # It is checked and migrated before the store is touched.
+            with database.writing(create=True):
+                pass  # It is checked and migrated before the store is touched.
         if model:
             copy.load(model["version"])
         with store.writing():

@@ -94,16 +94,11 @@ class Database:
             return False
         return not self.path.parent.exists() or self.path.parent.stat().st_ino == self._seen_in
 
-    def make_ready(self) -> None:
-        """Migrate it, or make it if it is missing, even if it was lost."""
-        self._seen_in = None
-        with self.writing(create=True):
-            pass
-
     @contextmanager
     def _begun(self, sqlite: str, postgresql: str, create: bool = False) -> Iterator[Transaction]:
+        anew = "restart to begin an empty one" if self.schema.is_busy else "run `cartfill train`"
         absent = NoDatabaseError(
-            f"{self.name} is missing or empty; restore it from a backup, or run `cartfill train`"
+            f"{self.name} is missing or empty; restore it from a backup, or {anew}"
         )
         try:
             create = create and not self._was_here()

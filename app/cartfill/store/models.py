@@ -181,7 +181,6 @@ class Store:
         number = int(earlier[-1].partition("-")[0]) + 1 if earlier else 1
         version = model.manifest.version = f"{number:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
         self.models.mkdir(exist_ok=True)
-        self.activity.make_ready()
         try:
             write_model(model, self.models / version)
             flush_to_disk(self.models)
