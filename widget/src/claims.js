@@ -2,39 +2,56 @@
 //
 // A cart's `shipping` holds what the shop can tell: whether free shipping `applies` to this shopper at
 // all, whether it `isFree` now, whether a rate that `isPaid` is chosen, and its own `gap` and `counted` total.
-import { digitsOf, look } from "./page.js";
+import { digitsIn, look, roundedDown, roundedUp } from "./page.js";
 
 const FREE_SHIPPING = { free_shipping: true };
-const NUMBERS = { top_n: 3, top_bundles: 2, max_quantity: 1, max_bundle_size: 4 };
 // The shop may turn some suggestions down, so more are asked for than are shown.
 const SPARES = 3;
 
 export const hasNote = ({ notes }, wanted) => notes.some(({ code }) => code === wanted);
 
+// Returns the request, and how much of its reply is `shown`.
 export function requestFor(cart, attribute, { quote, canSwap }) {
-  const { shipping = {}, lines, priceFactor, country, currency } = cart;
-  const rate = Number(cart.rate) && Number(cart.rate) !== 1 ? String(cart.rate) : undefined;
+  const number = (name, usual) => (attribute(name) ? Number(attribute(name)) : usual);
+  const shown = {
+    top_n: number("top-n", 3),
+    top_bundles: number("top-bundles", 2),
+    top_picks: number("top-picks", look.rows || 4),
+    min_chance: number("min-chance"),
+  };
   const placement = attribute("placement") || (attribute("lazy") === null ? "cart" : "drawer");
-  const request = { cart: lines, price_factor: priceFactor, max_overshoot: attribute("max-overshoot") || undefined, choices: true, country, currency, rate, placement };
-  for (const [field, usual] of Object.entries(NUMBERS)) request[field] = Number(attribute(field.replaceAll("_", "-")) || usual);
-  const shown = { ...request, top_picks: Number(attribute("top-picks") || look.rows || 4) };
-  const wantsPicks = !attribute("top-n") && !attribute("top-bundles");
-  if (wantsPicks) Object.assign(request, { top_picks: Math.min(shown.top_picks * SPARES, 100), min_chance: attribute("min-chance") ? Number(attribute("min-chance")) : undefined });
-  request.customer_token = cart.customerToken || attribute("customer-token") || undefined;
-  if (canSwap && placement !== "product") request.top_swaps = 2;
-  if (quote || wantsPicks) {
-    request.top_n = Math.max(request.top_n, Math.min(request.top_n * SPARES, 10));
-    request.top_bundles = Math.min(request.top_bundles * SPARES, 10);
-  }
-  // A platform's tag has its threshold in the store's currency, which is never carried into another.
-  const isAbroad = !cart.ownThreshold && (rate || (look.currency && currency && currency !== look.currency));
-  if (isAbroad) request.max_overshoot = undefined;
-  if (attribute("promotion")) request.promotion = attribute("promotion");
-  else if (shipping.gap) request.gap = shipping.gap;
-  else if (attribute("threshold") && shipping.applies !== false && !isAbroad) {
-    request[shipping.isFree ? "gap" : "threshold"] = shipping.isFree ? "0" : attribute("threshold");
-  }
+  const wantsPicks = !attribute("top-n") && !attribute("top-bundles"), spares = quote || wantsPicks ? SPARES : 1;
+  const request = {
+    ...amountsOf(cart, attribute),
+    ...(wantsPicks && { top_picks: Math.min(shown.top_picks * SPARES, 100), min_chance: shown.min_chance }),
+    top_n: Math.max(shown.top_n, Math.min(shown.top_n * spares, 10)),
+    top_bundles: Math.min(shown.top_bundles * spares, 10),
+    top_swaps: canSwap && placement !== "product" ? 2 : undefined,
+    max_quantity: number("max-quantity", 1),
+    max_bundle_size: number("max-bundle-size", 4),
+    customer_token: cart.customerToken || attribute("customer-token") || undefined,
+    choices: true,
+    placement,
+  };
   return { request, shown };
+}
+
+// A shop may keep more decimals than its currency has. They are never rounded in the cart's favour.
+function amountsOf(cart, attribute) {
+  const { shipping = {}, country, currency } = cart, digits = digitsIn(currency);
+  const down = (amount) => (amount == null ? undefined : roundedDown(amount, digits));
+  const rate = Number(cart.rate) && Number(cart.rate) !== 1 ? String(cart.rate) : undefined;
+  // A platform's tag has its amounts in the store's currency, which are never carried into another.
+  const isAbroad = !cart.ownThreshold && (rate || (look.currency && currency && currency !== look.currency));
+  const stated = (name) => (!isAbroad && attribute(name)) || undefined;
+  function target() {
+    if (attribute("promotion")) return { promotion: attribute("promotion") };
+    if (shipping.gap) return { gap: roundedUp(shipping.gap, digits) };
+    if (!stated("threshold") || shipping.applies === false) return {};
+    return shipping.isFree ? { gap: "0" } : { threshold: stated("threshold") };
+  }
+  const lines = cart.lines.map((line) => ({ ...line, total: down(line.total), unit_price: down(line.unit_price) }));
+  return { cart: lines, price_factor: cart.priceFactor, max_overshoot: stated("max-overshoot"), country, currency, rate, ...target() };
 }
 
 export function progressOf({ gap, subtotal, promotion }, { shipping = {}, hasProduct }) {
@@ -56,16 +73,20 @@ export function progressOf({ gap, subtotal, promotion }, { shipping = {}, hasPro
 }
 
 // On a product's page: the cart as it would be with that product, and a way to quote on top of it.
+// There is neither while no variant is chosen, or the shop would refuse it.
 export async function withProduct(cart, adapter) {
   const product = { quantity: 1, ...adapter.product() }, { variant_id, quantity } = product;
-  if (!adapter.quote) return product.item_id && { cart: { ...cart, hasProduct: true, lines: [...cart.lines, product] } };
+  if (!adapter.quote) return product.item_id ? { cart: { ...cart, hasProduct: true, lines: [...cart.lines, product] } } : {};
   const [own] = Number(variant_id) ? await adapter.quote([{ items: [product] }]) : [];
-  if (!own) return null;
-  const { price } = own.items[0], total = (own.gap === undefined ? own.counts : price * quantity).toFixed(digitsOf(price));
-  const shipping = own.gap === undefined ? { applies: cart.shipping?.applies || undefined } : { applies: own.gap !== null, gap: own.gap, counted: own.counted };
+  if (!own) return {};
+  // Only our WooCommerce plugin quotes a `gap`, which is null where it promises nothing.
+  const hasGap = own.gap !== undefined;
+  const shipping = hasGap ? { applies: own.gap !== null, gap: own.gap, counted: own.counted } : {};
+  const line = { item_id: variant_id, variant_id, quantity, total: hasGap ? own.items[0].price * quantity : own.counts };
+  const countsBeyond = (both) => (own.gap ? own.gap - (both.gap ?? own.gap) : both.counts - own.counts);
   async function quote(entries) {
     const quotes = await adapter.quote(entries.map(({ items }) => ({ items: [product, ...items] })));
-    return quotes.map((both) => both && { items: both.items.slice(1), counts: own.gap ? own.gap - (both.gap ?? own.gap) : both.counts - own.counts });
+    return quotes.map((both) => both && { items: both.items.slice(1), counts: countsBeyond(both) });
   }
-  return { cart: { ...cart, shipping, hasProduct: true, lines: [...cart.lines, { item_id: variant_id, variant_id, quantity, total }] }, quote };
+  return { cart: { ...cart, shipping, hasProduct: true, lines: [...cart.lines, line] }, quote };
 }

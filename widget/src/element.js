@@ -20,13 +20,16 @@ let clickedAt = -Infinity;
 
 export class CartFill extends HTMLElement {
   static observedAttributes = ["api", "promotion", "threshold", "locale", "currency", "country", "rate", "product", "hidden", "text", "top-n", "customer-token", "measure"];
-  #cart; #adapter; #view; #connection; #isAdding; #isOutOfSight; #timer; #tracker; #state; #faultState;
+  #cart; #adapter; #view; #connection; #isAdding; #isOutOfSight; #timer; #tracker;
+  #state;  // The cart that is on show, as JSON.
+  #hasJustFailed; #failedState;
   #isShown = false;
   #latest = 0;
 
   get cart() { return this.#cart; }
   set cart(lines) { this.#cart = lines; this.refresh(); }
   get api() { return (this.getAttribute("api") ?? script?.src.replace(/\/[^/]*$/, "") ?? "").replace(/\/$/, ""); }
+  get #isOnProduct() { return this.getAttribute("placement") === "product"; }
 
   connectedCallback() {
     if (Object.hasOwn(this, "cart")) {  // The page set it before this script ran.
@@ -47,7 +50,7 @@ export class CartFill extends HTMLElement {
     for (const name of ["focus", "pageshow", "visibilitychange"]) addEventListener(name, recheck, { signal });
     this.#adapter.watch(signal, (change) => this.#follow(change));
     if (this.hasAttribute("lazy")) this.#waitForSight(signal);
-    if (this.getAttribute("placement") === "product") this.#followProduct(signal);
+    if (this.#isOnProduct) this.#followProduct(signal);
     this.emit("ready");
     this.#follow();
   }
@@ -107,7 +110,10 @@ export class CartFill extends HTMLElement {
   #followProduct(signal) {
     const chosen = () => JSON.stringify(this.#adapter?.product());
     let last = chosen();
-    const timer = setInterval(() => last === (last = chosen()) || this.refresh(), PRODUCT_CHECK);
+    const timer = setInterval(() => {
+      if (chosen() !== last) this.refresh();
+      last = chosen();
+    }, PRODUCT_CHECK);
     signal.addEventListener("abort", () => clearInterval(timer));
   }
 
@@ -121,7 +127,7 @@ export class CartFill extends HTMLElement {
       const adapter = this.#adapter, read = await adapter.read(), state = JSON.stringify(read);
       if (!read || !isLatest()) return;
       if (state !== this.#state) this.#view.withdraw();
-      const { cart, quote } = this.getAttribute("placement") === "product" ? await withProduct(read, adapter) || {} : { cart: read, quote: adapter.quote };
+      const { cart, quote } = this.#isOnProduct ? await withProduct(read, adapter) : { cart: read, quote: adapter.quote };
       if (!cart) return isLatest() && this.#show(false);
       const { request, shown } = requestFor(cart, (name) => this.getAttribute(name), adapter);
       const words = wordsFor(this), tracker = await this.#measuring();
@@ -137,8 +143,10 @@ export class CartFill extends HTMLElement {
       const isOver = reply.promotion?.active === false && !hasNote(reply, "no_promise");
       this.#show(!hasNote(reply, "holdout") && !isOver && Boolean(progress.earned || progress.next || groups.length));
       // A failure is told of only beside the cart that it left.
-      const hasFailed = (this.#faultState &&= this.#faultState === true || this.#faultState === state ? state : null);
-      if (this.#view.show(progress, groups, wordsIn(reply.currency || cart.currency), Boolean(hasFailed))) {
+      const hasFailed = this.#hasJustFailed || this.#failedState === state;
+      this.#failedState = hasFailed && state;
+      this.#hasJustFailed = false;
+      if (this.#view.show(progress, groups, wordsIn(reply.currency || cart.currency), hasFailed)) {
         tracker?.watch(request.visitor_id, reply.reply_id, this.#view.rows);
       }
       this.#state = state;
@@ -156,8 +164,9 @@ export class CartFill extends HTMLElement {
 
   // Its code is loaded only by a shop that measures.
   #measuring() {
-    return (this.hasAttribute("measure") || look.measure) &&
-      (this.#tracker ??= import(`${this.api}/v1/widget/measure.js`).then(({ track }) => track(this, look.measure), () => null)) || null;
+    if (!this.hasAttribute("measure") && !look.measure) return null;
+    this.#tracker ??= import(`${this.api}/v1/widget/measure.js`).then(({ track }) => track(this, look.measure), () => null);
+    return this.#tracker;
   }
 
   async #add(entry, way, click) {
@@ -167,7 +176,7 @@ export class CartFill extends HTMLElement {
     clickedAt = click.timeStamp;
     const adapter = this.#adapter, { items, remove } = way;
     this.#isAdding = true;
-    this.#faultState = null;
+    this.#hasJustFailed = this.#failedState = false;
     this.#withdraw();
     try {
       const giveUp = pause(2 * PATIENCE).then(() => "late");
@@ -178,7 +187,7 @@ export class CartFill extends HTMLElement {
       const isRedrawn = isLeftToUs && this.hasAttribute("redraw") && (await adapter.redraw().catch(() => false));
       if (isLeftToUs && !isRedrawn) return location.reload();
     } catch (error) {
-      this.#faultState = true;
+      this.#hasJustFailed = true;
       this.emit("error", { error });
     }
     this.#isAdding = false;

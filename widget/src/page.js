@@ -16,8 +16,16 @@ export const safeUrl = (url) => (/^(https?:\/\/|\/)/i.test(url || "") ? url : nu
 export const decimal = (minor, digits) => (minor / 10 ** digits).toFixed(digits);
 export const sum = (values) => values.reduce((total, value) => total + Number(value), 0);
 export const digitsOf = (amount) => String(amount).split(".")[1]?.length ?? 0;
+// The 1e-6 is for floats: 24.9 * 3 is 74.70, and not just under it.
+export const roundedDown = (amount, digits) => decimal(Math.floor(amount * 10 ** digits + 1e-6), digits);
+export const roundedUp = (amount, digits) => decimal(Math.ceil(amount * 10 ** digits - 1e-6), digits);
 export const pause = (milliseconds) => new Promise((resolve) => { setTimeout(resolve, milliseconds); });
 export const PATIENCE = 8000;
+
+export function digitsIn(currency) {
+  if (!currency || currency === look.currency) return look.digits ?? 2;
+  return new Intl.NumberFormat("en", { style: "currency", currency }).resolvedOptions().maximumFractionDigits;
+}
 
 export async function call(url, body, headers) {
   const post = { method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json", ...headers } };

@@ -1,9 +1,13 @@
 // Drawing one entry, with a chooser where it has several variants.
+import { mayChoose } from "./entries.js";
 import { digitsOf, make, safeUrl, sum } from "./page.js";
 
 const WITHOUT_SOURCE = ["popular", "pinned", "bought_before"];
 const nameOf = (item) => item.name || item.item_id;
+const unitsOf = (item) => (item.quantity > 1 ? `${item.quantity} × ` : "") + nameOf(item);
 const labelOf = ({ options = {} }) => Object.values(options).join(" / ");
+// By product. A redraw, as after a failure, must not put our guess in place of the shopper's choice.
+const chosenLabels = new Map();
 
 // Beside a chooser, "Slim Jean - Indigo / 32" is "Slim Jean".
 function productName(item) {
@@ -12,19 +16,20 @@ function productName(item) {
 }
 
 export function rowOf(entry, words, prefix, onAdd) {
-  const { ways } = entry, [first] = ways[0].items;
-  const likeliest = ways.find(({ items: [item] }) => item.item_id === entry.likeliest && !item.variation);
+  const { ways } = entry, [first] = ways[0].items, product = productName(entry.items[0]), label = chosenLabels.get(product);
+  const likeliest = ways.find(({ items: [item] }) => (label ? labelOf(item) === label : item.item_id === entry.likeliest && !item.variation));
   // One variant is left that fits. If nothing tells that it is the shopper's size, they still have to say so.
-  const hasChooser = !first.choose && /items|partial/.test(entry.list) && (ways.length > 1 || (!likeliest && labelOf(first)));
-  const name = hasChooser ? productName(entry.items[0]) : null;
-  const chooser = hasChooser && chooserOf(ways, likeliest, name, words);
+  const hasChooser = !first.choose && mayChoose(entry.list) && (ways.length > 1 || (!likeliest && labelOf(first)));
+  const chooser = hasChooser && chooserOf(ways, likeliest, product, words);
+  // A path keeps the page's language.
+  const address = (url) => (prefix && /^\/[^/]/.test(url) ? prefix.replace(/\/$/, "") + url : url);
   const pictures = make("span", { class: "pictures" }), text = make("span"), buy = make("span", { class: "buy" });
   const chosen = () => (chooser ? ways[chooser.value] : ways[0]);
 
   function draw() {
     const way = chosen() ?? ways[0], { items } = way, page = safeUrl(items[0].choose);
-    const names = name ? [name] : items.map((item) => (item.quantity > 1 && entry.list === "bundles" ? `${item.quantity} × ` : "") + nameOf(item));
-    const link = ({ url }, at) => (safeUrl(url) ? make("a", { href: prefix && url[0] === "/" ? prefix.replace(/\/$/, "") + url : url }, names[at]) : names[at]);
+    const names = chooser ? [product] : items.map(entry.list === "top_ups" ? nameOf : unitsOf);
+    const link = ({ url }, at) => (safeUrl(url) ? make("a", { href: address(url) }, names[at]) : names[at]);
     const total = sum(items.map(({ price, quantity }) => price * quantity)).toFixed(digitsOf(items[0].price));
     const amount = items[0].price && words.money(total);
     pictures.replaceChildren(...items.filter((item) => safeUrl(item.image_url)).slice(0, 4).map(pictureOf));
@@ -32,13 +37,19 @@ export function rowOf(entry, words, prefix, onAdd) {
 
     const action = words.say(page ? "choose" : { bundles: "addAll", swaps: "swap" }[entry.list] ?? "add");
     const common = { part: "button", class: "action", "aria-label": `${action}: ${names.join(", ")}` };
-    const button = make(page ? "a" : "button", { ...common, ...(page ? { href: page } : { type: "button" }) }, action);
+    const button = make(page ? "a" : "button", { ...common, ...(page ? { href: address(page) } : { type: "button" }) }, action);
     if (!page) button.onclick = (event) => (chosen() ? onAdd(entry, chosen(), event) : askFor(chooser));
     const price = amount && make("b", {}, items.some((item) => item.estimated) ? words.say("estimated", { amount }) : amount);
     buy.replaceChildren(...[price, button].filter(Boolean));
   }
 
-  if (chooser) chooser.onchange = () => { chooser.ariaInvalid = null; draw(); };
+  if (chooser) {
+    chooser.onchange = () => {
+      chosenLabels.set(product, labelOf(chosen().items[0]));
+      chooser.ariaInvalid = null;
+      draw();
+    };
+  }
   draw();
   return make("li", {}, pictures, make("span", { class: "words" }, text, chooser), buy);
 }
@@ -66,7 +77,7 @@ function pictureOf({ image_url }) {
 function notesOf({ list, evidence, because, because_name }, { items: [first], remove, remaining, extra_cost }, total, { say, money }) {
   return [
     list === "top_ups" && say("more", { quantity: first.quantity, amount: money(total) }),
-    remove && say("instead", { name: (remove.quantity > 1 ? `${remove.quantity} × ` : "") + nameOf(remove) }),
+    remove && say("instead", { name: unitsOf(remove) }),
     evidence && (because || WITHOUT_SOURCE.includes(evidence)) && say(evidence, { name: because_name || because }),
     remaining && say("remaining", { amount: money(remaining) }),
     Number(extra_cost) < Number(total) && say(extra_cost > 0 ? "extra" : "noExtra", { amount: money(extra_cost) }),

@@ -59,7 +59,8 @@ export class View {
     this.#bar.ariaLabel = say("progress");
     this.#bar.ariaValueNow = progress.percent;
     this.#bar.firstChild.style.width = `${progress.percent}%`;
-    const prefix = this.#root.host.getAttribute("platform") ? null : this.#root.host.getAttribute("root");
+    // On a platform, `root` is its API's, and the shop itself gives the links.
+    const { host } = this.#root, prefix = !/shopify|woocommerce/.test(host.getAttribute("platform")) && host.getAttribute("root");
     this.rows = new Map();
     const row = (entry) => {
       const drawn = rowOf(entry, words, prefix, this.#onAdd);

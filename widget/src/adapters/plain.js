@@ -1,19 +1,17 @@
 // A page that owns its cart, and talks through events.
-import { PATIENCE, decimal, json, look, pause } from "../page.js";
+import { PATIENCE, digitsIn, json, pause, roundedDown, roundedUp } from "../page.js";
 
 let told;  // The page may tell its cart before a widget exists, or after one was redrawn.
 document.addEventListener("cartfill:cart", ({ detail }) => { told = detail?.cart ? detail : told; });
 
-// The API counts whole units and whole minor units, so anything else goes as a total, rounded down.
+// The API counts whole units at whole minor units, so anything else goes as a total.
 function lineOf({ item_id, variant_id, quantity = 1, unit_price, total }, digits) {
-  const minor = (amount) => Math.floor(amount * 10 ** digits + 1e-6), units = Math.ceil(quantity);
-  const line = { item_id: String(item_id), variant_id: variant_id?.toString(), quantity: units };
-  if (total == null && unit_price == null) {
-    // Only the catalog has its price, so a part of a unit cannot be counted.
-    return { ...line, ...(quantity < 1 ? { total: "0" } : { quantity: Math.floor(quantity) }) };
-  }
-  const isWhole = total == null && units === Number(quantity) && Math.abs(minor(unit_price) - unit_price * 10 ** digits) < 1e-6;
-  return { ...line, ...(isWhole ? { unit_price: decimal(minor(unit_price), digits) } : { total: decimal(minor(total ?? unit_price * quantity), digits) }) };
+  const units = Math.ceil(quantity), line = { item_id: String(item_id), variant_id: variant_id?.toString(), quantity: units };
+  if (total != null) return { ...line, total };
+  // Only the catalog has its price, so a part of a unit cannot be counted.
+  if (unit_price == null) return quantity < 1 ? { ...line, total: 0 } : { ...line, quantity: Math.floor(quantity) };
+  const isWhole = units === Number(quantity) && roundedDown(unit_price, digits) === roundedUp(unit_price, digits);
+  return isWhole ? { ...line, unit_price } : { ...line, total: unit_price * quantity };
 }
 
 export function plain(widget) {
@@ -31,8 +29,7 @@ export function plain(widget) {
   return {
     canSwap: widget.hasAttribute("swaps"),
     read() {
-      const lines = widget.cart ?? told?.cart, { currency } = market();
-      const digits = currency ? new Intl.NumberFormat("en", { style: "currency", currency }).resolvedOptions().maximumFractionDigits : look.digits ?? 2;
+      const lines = widget.cart ?? told?.cart, digits = digitsIn(market().currency);
       const held = lines?.filter(({ quantity = 1 }) => quantity > 0).map((line) => lineOf(line, digits));
       return held && { lines: held, priceFactor: told?.price_factor, ownThreshold: true, ...market() };
     },

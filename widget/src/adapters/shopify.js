@@ -1,5 +1,5 @@
 // Shopify's Ajax API. Its amounts are in hundredths, whatever the currency.
-import { decimal, json, onRequests, parsed, sum } from "../page.js";
+import { call, decimal, json, onRequests, parsed, sum } from "../page.js";
 
 // The share of a further item's price that the cart's percentage discounts would leave.
 function shareLeft({ items, cart_level_discount_applications: discounts = [] }) {
@@ -30,6 +30,21 @@ function linesOf({ items, total_price }, isOriginal) {
 const lineToSwap = (lines, { item_id, variant_id, quantity }) => lines.find((line) =>
   (variant_id ? String(line.variant_id) === variant_id : (line.sku || line.title) === item_id) &&
   line.quantity >= quantity && !line.selling_plan_allocation && !Object.keys(line.properties ?? {}).length);
+
+let hasMoved;  // The shopper has changed country or currency, since the page was drawn.
+
+// The shopper's `country` and `currency`. Only a page tells them, so after a move it is read again, with our tag.
+async function marketOf(widget, cart) {
+  const drawn = window.Shopify ?? {};
+  hasMoved ||= drawn.currency && cart.currency && drawn.currency.active !== cart.currency;
+  if (!hasMoved) return drawn;
+  const html = await (await call(location.href)).text();
+  const isOwn = (tag) => ["lazy", "placement"].every((name) => tag.getAttribute(name) === widget.getAttribute(name));
+  const tag = [...parsed(html).querySelectorAll("cart-fill")].find(isOwn);
+  for (const name of tag ? ["promotion", "threshold", "country"] : []) widget.setAttribute(name, tag.getAttribute(name) ?? "");
+  const stated = (name) => JSON.parse(html.match(`Shopify\\.${name} = ([{"].*?);`)?.[1] ?? null);
+  return { country: stated("country"), currency: stated("currency") };
+}
 
 export function shopify(widget) {
   const root = widget.getAttribute("root") || window.Shopify?.routes?.root || "/";
@@ -86,18 +101,23 @@ export function shopify(widget) {
       const shipping = cart.requires_shipping === false && cart.items.length ? { applies: false } : {};
       // Cart attributes reach the order.
       const order = { attributes: cart.attributes, attributesUrl: `${root}cart/update.js?cartfill` };
-      const { active, rate } = window.Shopify?.currency ?? {}, stated = widget.getAttribute("country");
-      const market = { currency: cart.currency, rate: active === cart.currency ? rate : undefined, country: stated ? window.Shopify?.country ?? stated : undefined };
+      const { country, currency } = await marketOf(widget, cart), stated = widget.getAttribute("country");
+      const rate = currency?.active === cart.currency ? currency?.rate : undefined;
+      const market = { currency: cart.currency, rate, country: stated ? country ?? stated : undefined };
       return { lines: linesOf(cart, isOriginal), ...market, shipping, priceFactor: isOriginal ? 1 : shareLeft(cart), ...order };
     },
 
     canSwap: true,
     product() {
-      const form = document.querySelector('form[action*="/cart/add"]:has([name=id])');
+      // A page also has forms for other products, and one for instalments that has no quantity.
+      const formsIn = (part) => [...part?.querySelectorAll('form[action*="/cart/add"]:has([name=id])') ?? []];
+      const forms = [...formsIn(widget.closest(".shopify-section")), ...formsIn(document)];
+      const form = forms.find(({ elements }) => elements.add) ?? forms[0];
       const variant_id = form?.elements.id.value || widget.getAttribute("product");
       return { variant_id, quantity: Number(form?.elements.quantity?.value) || 1, url: widget.getAttribute("product-url") || location.pathname };
     },
     watch(signal, changed) {
+      onRequests(/\/localization/, () => { hasMoved = true; }, signal);
       onRequests(/\/cart\/(add|change|update(?!.js.cartfill)|clear)|\/discount\/|\/localization/, changed, signal);
       for (const name of ["lines", "discount"]) {
         document.addEventListener(`shopify:cart:${name}-update`, ({ promise }) => changed(promise), { signal });

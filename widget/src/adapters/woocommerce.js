@@ -7,6 +7,12 @@ const MOST_QUOTES = 40;
 const textOf = (html) => parsed(html).body.textContent;
 const isFree = ({ method_id, price }) => method_id === "free_shipping" || (Number(price) === 0 && !/pickup/.test(method_id));
 
+// One with add-ons, such as an engraving, is more than its product, and is left alone.
+function lineToSwap(lines, { variant_id, quantity }) {
+  const own = lines.filter(({ id }) => id === Number(variant_id));
+  return own.some(({ item_data }) => item_data?.length) ? undefined : own.find((line) => line.quantity >= quantity);
+}
+
 // Free shipping goes by the subtotal as it is shown. The API says which way only through its prices.
 function showsTax({ items }) {
   const distance = (withTax) => sum(items.map(({ prices, quantity, totals }) =>
@@ -52,7 +58,7 @@ export function woocommerce(widget) {
       return { price: decimal(product.prices.price, digits), url: product.permalink, choose: isPlain ? null : product.permalink };
     }
     return entries.map(({ items: asked, remove }) => {
-      const at = remove ? cart.items.findIndex(({ id }) => id === Number(remove.variant_id)) : 0;
+      const at = remove && cart.items.indexOf(lineToSwap(cart.items, remove));
       if (at < 0) return null;
       const lost = remove ? ((counted[at] / cart.items[at].quantity) * remove.quantity) / 10 ** digits : 0;
       const items = asked.map(quoted), total = sum(items.map((item, at) => item?.price * asked[at].quantity));
@@ -104,17 +110,21 @@ export function woocommerce(widget) {
       const asked = entries.map(({ items, remove }) => [...items, ...(remove ? [{ ...remove, quantity: -remove.quantity }] : [])]
         .map(({ variant_id, quantity }) => ({ id: Number(variant_id), quantity })));
       for (let at = 0; at < asked.length; at += MOST_QUOTES) quotes.push(...await json(url, asked.slice(at, at + MOST_QUOTES)));
-      return quotes;
+      return entries.map(({ remove }, at) => (!remove || lineToSwap(cart.items, remove)) && quotes[at]);
     },
     // There is no call that swaps, and a batch is not rolled back. So the removal comes last.
     async add({ items, remove }) {
       const before = await send("cart"), setUnits = (key, quantity) => send(quantity ? "cart/update-item" : "cart/remove-item", { key, quantity });
+      const swapped = remove && lineToSwap(before.items, remove);
+      if (remove && !swapped) throw new Error("the line to swap has left the cart");
       try {
         for (const { variant_id, quantity, variation } of items) await send("cart/add-item", { id: Number(variant_id), quantity, variation });
-        const line = remove && before.items.find(({ id, quantity }) => id === Number(remove.variant_id) && quantity >= remove.quantity);
-        if (remove) await setUnits(line.key, line.quantity - remove.quantity);
+        if (swapped) await setUnits(swapped.key, swapped.quantity - remove.quantity);
       } catch (error) {
-        for (const { key, quantity, id } of (await send("cart")).items) {
+        const { items: after } = await send("cart");
+        // Only the last reply was lost. Taking the addition back would leave the shopper with neither.
+        if (swapped && !after.some(({ key, quantity }) => key === swapped.key && quantity === swapped.quantity)) return;
+        for (const { key, quantity, id } of after) {
           const was = before.items.find((line) => line.key === key)?.quantity;
           if (was !== quantity && items.some(({ variant_id }) => Number(variant_id) === id)) await setUnits(key, was);
         }

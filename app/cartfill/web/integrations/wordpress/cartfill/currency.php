@@ -12,7 +12,8 @@ function rate(): ?string
     }
     $shown = $entered = 0;
     $in_cart = WC()->cart ? array_column(WC()->cart->get_cart(), 'data') : [];
-    foreach ($in_cart ?: wc_get_products(['limit' => 5, 'status' => 'publish']) as $product) {
+    // A cart alone may hold only a gift, or one cheap item whose price is rounded far up.
+    foreach ([...$in_cart, ...wc_get_products(['limit' => 5, 'status' => 'publish'])] as $product) {
         $shown += (float) $product->get_price();
         $entered += (float) get_post_meta($product->get_id(), '_price', true);
     }

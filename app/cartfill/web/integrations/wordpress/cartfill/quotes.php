@@ -9,8 +9,10 @@ use WC_Product;
 const MOST_QUOTES = 40;
 const MOST_ITEMS = 9;
 
-/** The body is a list of suggestions, each a list of `id` and `quantity`, negative to remove. */
-// It changes nothing, so needs no nonce.
+/**
+ * The body is a list of suggestions, each a list of `id` and `quantity`, negative to remove.
+ * It changes nothing, so needs no nonce.
+ */
 function send_quotes(): void
 {
     // Saving the session would overwrite what the shopper changes in the meantime.
@@ -56,8 +58,10 @@ function quote($wanted, ?array $goal): ?array
         if (empty($goal['gap'])) {
             return $found + ['counts' => counted(WC()->cart, false) - $before];
         }
-        $counts = $after && !$after['gap'] ? max($goal['gap'], $after['counted'] - $goal['counted']) : 0;
-        return $found + ['counts' => $counts ?: $goal['gap'] - ($after ?? $goal)['gap']];
+        if ($after && !$after['gap']) {
+            return $found + ['counts' => max($goal['gap'], $after['counted'] - $goal['counted'])];
+        }
+        return $found + ['counts' => $after ? $goal['gap'] - $after['gap'] : 0];
     } finally {
         WC()->cart = $cart;
     }

@@ -41,8 +41,7 @@ function free_shipping_goal(): ?array
         $goals = array_filter(array_map(fn ($method) => goal_of($method, $package), $zone->get_shipping_methods(true)));
         if (($stated = stated_threshold($zone, $package)) !== null) {
             $counted = counted(WC()->cart, false);
-            $gap = max(round($stated - $counted, wc_get_price_decimals()), 0);
-            $goals = [['gap' => $gap, 'counted' => $counted, 'ignores_coupons' => false]];
+            $goals = [['gap' => lacking($counted, $stated), 'counted' => $counted, 'ignores_coupons' => false]];
         }
         if (!$goals || !WC()->shipping()->is_package_shippable($package)) {
             return null;
@@ -73,8 +72,15 @@ function goal_of($method, array $package): ?array
     // Would the amount alone do? The method may also want a coupon, or a plugin may rule it out.
     $without_amount = clone $method;
     $without_amount->min_amount = 0;
-    $gap = round((float) $method->min_amount - $goal['counted'], wc_get_price_decimals());
+    $gap = lacking($goal['counted'], (float) $method->min_amount);
     return $gap > 0 && $without_amount->is_available($package) ? ['gap' => $gap] + $goal : null;
+}
+
+/** Rounded up, because a converted threshold may lie between two cents. */
+function lacking(float $counted, float $threshold): float
+{
+    $scale = 10 ** wc_get_price_decimals();
+    return max(0.0, ceil(round(($threshold - $counted) * $scale, 4)) / $scale);
 }
 
 /** The total that WooCommerce compares with a method's minimum amount. */

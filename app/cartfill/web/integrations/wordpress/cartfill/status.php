@@ -57,8 +57,13 @@ function zone_note(WC_Shipping_Zone $zone): string
         return 'From ' . wc_price($stated) . ', by your filter';
     }
     foreach ($zone->get_shipping_methods(true) as $method) {
-        $has_minimum = in_array($method->requires ?? '', ['min_amount', 'either', 'both'], true);
-        if ($method instanceof WC_Shipping_Free_Shipping && $has_minimum) {
+        if (!$method instanceof WC_Shipping_Free_Shipping) {
+            continue;
+        }
+        if (!$method->requires) {
+            return 'Always free';
+        }
+        if (in_array($method->requires, ['min_amount', 'either', 'both'], true)) {
             return 'From ' . wc_price($method->min_amount) . ($method->requires === 'both' ? ', with a coupon' : '');
         }
     }
