@@ -12,6 +12,7 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi import Path as PathParameter
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from cartfill.api.bodies import read_body
@@ -26,11 +27,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _OF_CONSOLE = re.compile("/v1/(explain|merchandising|results)").match
 _DOCUMENTED = re.compile("/v1/(explain|merchandising|results|catalog|orders|customers)").match
 _PRODUCTS_SHOWN = 24
-
-
 _CATEGORIES_SHOWN = 16
-
-
 _PICTURE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" width="200" height="200">
 <rect width="100" height="100" fill="hsl({hue} 40% 92%)"/>
 <text x="50" y="66" font-size="46" text-anchor="middle">&#{code};&#xFE0F;</text></svg>"""
@@ -72,32 +69,8 @@ def add_demo_shop(app: FastAPI, watcher: Watcher) -> None:
 
     @app.post("/demo/checkout", include_in_schema=False)
     async def checkout(request: Request) -> Any:
-        """What a shop's own checkout would work out."""
-        snapshot, body = (
-            ready(watcher).snapshot,
-            await read_body(request, watcher.settings.limits.body_bytes),
-        )
-        asked, index, text = (
-            CartRequest.model_validate_json(body),
-            snapshot.catalog_index,
-            snapshot.currency.text,
-        )
-        rows = [(row, it.quantity) for it in asked.cart if (row := index.row(it.item_id)) >= 0]
-        lines = [(index.items[row], index.prices.item(row), units) for row, units in rows]
-        priced = [line for line in lines if line[1] >= 0]
-        pay = listed = sum(price * units for _, price, units in priced)
-        if (promotion := snapshot.promotions.get(asked.promotion or "")) and promotion.is_active(
-            datetime.now(UTC)
-        ):
-            counted = sum(promotion.counts_as(item, price) * units for item, price, units in priced)
-            earned, _ = promotion.rewards_at(counted, snapshot.currency)
-            pay = sum(promotion.pays(item, price) * units for item, price, units in priced)
-            pay -= earned.save or 0 if earned and promotion.kind != "free_shipping" else 0
-        items = [
-            {"item_id": it.item_id, "name": it.name, "price": text(price) if price >= 0 else None}
-            for it, price, _ in lines
-        ]
-        return {"items": items, "pay": text(pay), "save": text(listed - pay)}
+        body = await read_body(request, watcher.settings.limits.body_bytes)
+        return _bill(ready(watcher).snapshot, CartRequest.model_validate_json(body))
 
     @app.get("/demo/pictures/{code}.svg", include_in_schema=False)
     async def picture(code: Annotated[int, PathParameter(ge=0x2000, le=0x1FAFF)]) -> Response:
@@ -113,6 +86,28 @@ def add_demo_shop(app: FastAPI, watcher: Watcher) -> None:
     app.mount("/demo", StaticFiles(directory=WEB / "demo"))
 
 
+def _bill(snapshot: Snapshot, asked: CartRequest) -> dict[str, Any]:
+    """What a shop's own checkout would work out."""
+    index, text = snapshot.catalog_index, snapshot.currency.text
+    rows = [(row, it.quantity) for it in asked.cart if (row := index.row(it.item_id)) >= 0]
+    lines = [(index.items[row], index.prices.item(row), units) for row, units in rows]
+    priced = [line for line in lines if line[1] >= 0]
+    pay = listed = sum(price * units for _, price, units in priced)
+    promotion = snapshot.promotions.get(asked.promotion or "")
+    if promotion and promotion.is_active(datetime.now(UTC)):
+        counted = sum(promotion.counts_as(item, price) * units for item, price, units in priced)
+        earned, _ = promotion.rewards_at(counted, snapshot.currency)
+        pay = sum(promotion.pays(item, price) * units for item, price, units in priced)
+        # Free shipping saves the cost of shipping, which this bill never held.
+        if earned and earned.save and promotion.kind != "free_shipping":
+            pay = max(pay - earned.save, 0)
+    items = [
+        {"item_id": it.item_id, "name": it.name, "price": text(price) if price >= 0 else None}
+        for it, price, _ in lines
+    ]
+    return {"items": items, "pay": text(pay), "save": text(listed - pay)}
+
+
 def _identity(watcher: Watcher, snapshot: Snapshot) -> str:
     """A browser keeps a cart for each store."""
     is_sample = snapshot.model.manifest.is_sample
@@ -126,34 +121,22 @@ class LendingKeys:
         self._app, self._watcher = app, watcher
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        live, settings, headers = (
-            self._watcher.live,
-            self._watcher.settings,
-            dict(scope.get("headers", ())),
-        )
-        key = (
-            settings.console.api_key
-            if _OF_CONSOLE(scope.get("path", ""))
-            else settings.server.shop_key
-        )
-        is_local = (
-            settings.server.host in _LOOPBACK and headers.get(b"sec-fetch-site") != b"cross-site"
-        )
-        is_throwaway = (
-            live and live.snapshot.model.manifest.is_sample and is_scratch(self._watcher.store.root)
-        )
-        if (
-            key
-            and is_local
-            and is_throwaway
-            and _DOCUMENTED(scope.get("path", ""))
-            and b"authorization" not in headers
-        ):
-            scope["headers"] = [
-                *scope["headers"],
-                (b"authorization", f"Bearer {key.get_secret_value()}".encode()),
-            ]
+        if key := self._key_for(scope):
+            lent = (b"authorization", f"Bearer {key.get_secret_value()}".encode())
+            scope["headers"] = [*scope["headers"], lent]
         await self._app(scope, receive, send)
+
+    def _key_for(self, scope: Scope) -> SecretStr | None:
+        live, settings = self._watcher.live, self._watcher.settings
+        path, headers = scope.get("path", ""), dict(scope.get("headers", ()))
+        if not _DOCUMENTED(path) or b"authorization" in headers:
+            return None
+        if settings.server.host not in _LOOPBACK or headers.get(b"sec-fetch-site") == b"cross-site":
+            return None
+        is_sample = live and live.snapshot.model.manifest.is_sample
+        if not is_sample or not is_scratch(self._watcher.store.root):
+            return None
+        return settings.console.api_key if _OF_CONSOLE(path) else settings.server.shop_key
 
 
 def _folded(text: str) -> str:

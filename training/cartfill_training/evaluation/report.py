@@ -26,8 +26,6 @@ _MEANINGS = {
     "bundle": "The share of the first bundle's items that were really bought.",
     "coverage": "The share of your range that gets suggested at all.",
 }
-
-
 _METHODS = {
     "cartfill": "All that cartfill knows, as it would answer a shopper.",
     "bestsellers": "The items that sell most, whatever is in the cart.",

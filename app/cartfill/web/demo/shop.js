@@ -83,10 +83,11 @@ async function showProducts(start = 0) {
   byId("more").hidden = !shop.has_more;
   byId("products")[start ? "append" : "replaceChildren"](...shop.products.map((item) => {
     const row = card("product", item);
-    row.querySelector(".name").onclick = () => showProduct(item);
-    row.querySelector(".name").append(Object.assign(document.createElement("button"), { className: "peek", textContent: "Details", ariaLabel: `Details: ${item.name || item.item_id}` }));
-    wire(row.querySelector("button:not(.peek)"), "Add", item, 1);
-    row.querySelector("button:not(.peek)").disabled = !canBeSold(item);
+    const [peek, add] = row.querySelectorAll("button");
+    peek.ariaLabel = `Details: ${item.name || item.item_id}`;
+    peek.onclick = () => showProduct(item);
+    wire(add, "Add", item, 1);
+    add.disabled = !canBeSold(item);
     return row;
   }));
 }
@@ -97,6 +98,7 @@ function showProduct(item) {
   for (const [name, value] of Object.entries({ placement: "product", product: item.item_id, promotion: shop.promotion ?? "" })) widget.setAttribute(name, value);
   dialog.querySelector("h2").textContent = item.name || item.item_id;
   dialog.querySelector("div").replaceChildren(widget);
+  dialog.querySelector("[value=add]").disabled = !canBeSold(item);
   dialog.onclose = () => {
     widget.remove();
     if (dialog.returnValue) change(item, 1);
