@@ -69,6 +69,8 @@ class MockShop:
         return route.fulfill(json=reply, headers={"Nonce": "n1"})
 
     def _store(self, path, body=None):
+        if path == "batch":
+            return [self._store(*change) for change in body][-1]
         if path.startswith("products"):
             query = parse_qs(urlsplit(path).query)
             asked = map(int, query["include"][0].split(","))

@@ -1,5 +1,6 @@
 """An invented WooCommerce shop, and seeded carts for it. Both the real shop and its mock follow this."""
 
+import math
 import random
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ FREE_SHIPPING = {
     "CA": {"requires": "both", "min_amount": "50", "ignore_discounts": "no"},
     "FR": None,
 }
+# As in woocommerce_extras.php: each one's rate, symbol and decimals.
+CURRENCIES = {"USD": (1, "$", 2), "EUR": (0.9137, "€", 2), "JPY": (151.37, "¥", 0)}
 COUPONS = {
     "fifth": {"discount_type": "percent", "amount": "20"},
     "five": {"discount_type": "fixed_cart", "amount": "5"},
@@ -53,6 +56,7 @@ class Case(NamedTuple):
     country: str = "US"
     coupon: str | None = None
     cart: str = "block"
+    currency: str = "USD"
 
 
 def cases(tax_mode, count=40):
@@ -76,8 +80,7 @@ def threshold_of(case):
         return None
     if method["requires"] == "both" and case.coupon != "ship":
         return None
-    return (
-        0
-        if (method["requires"], case.coupon) == ("either", "ship")
-        else float(method["min_amount"])
-    )
+    if (method["requires"], case.coupon) == ("either", "ship"):
+        return 0
+    rate, _, digits = CURRENCIES[case.currency]
+    return math.ceil(float(method["min_amount"]) * rate * 10**digits) / 10**digits

@@ -11,6 +11,11 @@ class RealShop:
         self.url = str(url.copy_with(username=None, password=None)).rstrip("/")
         self._client = httpx.Client(auth=(url.username, url.password), trust_env=False, timeout=120)
         self.ids, self.exported, self._zones = {}, [], {}
+        # All guests share a nonce.
+        headers = httpx.get(
+            f"{self.url}/?rest_route=/wc/store/v1/cart", trust_env=False, timeout=120
+        ).headers
+        self._nonce, self._has_extras = headers["nonce"], "x-cartfill-extras" in headers
         self._clear()
         self._add_products()
         self._add_zones_and_coupons()
@@ -71,21 +76,38 @@ class RealShop:
         parent = self.parents.get(name[:3])
         return f"wc/v3/products/{f'{parent}/variations/' if parent else ''}{self.ids[name]}"
 
-    def visit(self, page):
-        """Returns the Store API as this page's shopper."""
+    def visit(self, page, **cookies):
+        """Returns the Store API as this page's shopper. The cookies are for woocommerce_extras.php."""
+        root = f"{self.url}/?rest_route=/wc/store/v1/"
 
         def store(path, body=None):
-            url = f"{self.url}/?rest_route=/wc/store/v1/{path.replace('?', '&')}"
+            if path == "batch":
+                return batch(body)
+            url = root + path.replace("?", "&")
             if body is None:
                 return page.request.get(url).json()
-            nonce = page.request.get(f"{self.url}/?rest_route=/wc/store/v1/cart").headers["nonce"]
-            reply = page.request.post(url, data=body, headers={"Nonce": nonce})
+            reply = page.request.post(url, data=body, headers={"Nonce": self._nonce})
             assert reply.ok, reply.text()
             return reply.json()
 
+        def batch(changes):
+            """Each is a path and a body. WordPress starts only once, and the last reply is returned."""
+            asked = [
+                {"path": f"/wc/store/v1/{path}", "body": body, "headers": {"Nonce": self._nonce}}
+                for path, body in changes
+            ]
+            replies = page.request.post(f"{root}batch", data={"requests": asked}).json()[
+                "responses"
+            ]
+            assert all(reply["status"] < 300 for reply in replies), replies
+            return replies[-1]["body"]
+
+        assert self._has_extras or not cookies, "copy woocommerce_extras.php to mu-plugins"
         page.goto("about:blank")
         page.context.unroute("**/shop/**")
         page.context.clear_cookies()
+        for name, value in cookies.items():
+            page.context.add_cookies([{"name": name, "value": str(value), "url": self.url}])
         return store
 
     def quotes(self, page, asked):
@@ -95,21 +117,27 @@ class RealShop:
         for kind in ("products", "coupons", "taxes"):
             found = self.rest(f"wc/v3/{kind}", per_page=100)
             self.rest(f"wc/v3/{kind}/batch", {"delete": [each["id"] for each in found]})
+        for attribute in self.rest("wc/v3/products/attributes"):
+            self.rest(f"wc/v3/products/attributes/{attribute['id']}", {"force": True}, "DELETE")
         for zone in self.rest("wc/v3/shipping/zones")[1:]:
             self.rest(f"wc/v3/shipping/zones/{zone['id']}", {"force": True}, "DELETE")
 
     def _add_products(self):
+        # The tee's sizes are the terms of a global attribute. The others' are their own.
+        self.global_size = {"id": self.rest("wc/v3/products/attributes", {"name": "Size"})["id"]}
+        size_of = {name: self.global_size if name == "Tee" else {"name": "Size"} for name in SIZES}
         parents = {}
         for name, options in SIZES.items():
-            sizes = [{"name": "Size", "options": options, "variation": True}]
+            sizes = [size_of[name] | {"options": options, "variation": True}]
             fields = {"name": name, "type": "variable", "sku": name.lower(), "attributes": sizes}
             parents[name] = self.rest("wc/v3/products", fields)["id"]
         self.parents = parents
         for product in PRODUCTS:
             route, fields = "wc/v3/products", product
             if "size" in product:
-                route = f"{route}/{parents[product['name'][:3]]}/variations"
-                chosen = [{"name": "Size", "option": product["size"]}] if product["size"] else []
+                parent = product["name"][:3]
+                route = f"{route}/{parents[parent]}/variations"
+                chosen = [size_of[parent] | {"option": product["size"]}] if product["size"] else []
                 fields = {"regular_price": product["regular_price"], "attributes": chosen}
             self.ids[product["name"]] = self.rest(route, fields)["id"]
         self.exported = self.rest("wc/v3/products", per_page=100)

@@ -20,7 +20,20 @@ tiers = [{threshold = 55, free_shipping = true}, {threshold = 120, save = 10, fr
 kind = "free_shipping"
 threshold = 30
 save = 2.50
+markets.us = {}
 markets.eu.threshold = 37
+markets.jp.threshold = 6500
+[promotions.sale]
+kind = "tiers"
+tiers = [{threshold = 30, save = 5}]
+discounts = [{percent = 15}]
+[markets.us]
+currency = "USD"
+countries = ["US"]
+[markets.jp]
+currency = "JPY"
+countries = ["JP"]
+rate = 140
 [markets.eu]
 currency = "EUR"
 countries = ["DE"]

@@ -9,6 +9,8 @@ import json
 import os
 import random
 import re
+from collections import Counter
+from itertools import cycle
 
 import pytest
 from liquid import Environment
@@ -29,10 +31,15 @@ SNIPPET = LIQUID.from_string((WEB / "integrations/shopify/cartfill.liquid").read
 IDS = {"hand-grinder": 1, "sushi-rice": 2, "grinder-brush": 71, "nori-sheets": 88}
 # The shop's own prices, in cents, where they differ from our catalog's.
 PRICES = {1: 3650, 2: 2100}
-RATES = {"USD": 1, "EUR": 0.9, "JPY": 150}
+RATES = {"USD": 1, "EUR": 0.9, "JPY": 150, "CAD": 1.4}
+CURRENCIES = {"US": "USD", "DE": "EUR", "JP": "JPY", "CA": "CAD", "PR": "USD"}
+# Those of the demo's promotion: each one's country, threshold, symbol and decimals.
+MARKETS = [("US", 30, "$", 2), ("DE", 37, "€", 2), ("JP", 6500, "¥", 0)]
 GLOBALS = """<script>
 routes = { cart_url: "/cart", cart_change_url: "/cart/change" }; Theme = { routes };
-Shopify = { currency: %s };
+Shopify = {};
+Shopify.currency = %s;
+Shopify.country = "%s";
 </script>"""
 # Shopify's own script gives a theme this. It goes by the Storefront API, and may warn.
 ACTIONS = """<script>
@@ -96,31 +103,38 @@ SCRIPTS = {"dawn": DAWN_SCRIPTS, "horizon": HORIZON_SCRIPTS}
 
 
 class Shopify:
-    theme, percent, currency, ships, refused = "dawn", 0, "USD", True, None
+    theme, percent, country, ships, refused = "dawn", 0, "US", True, None
 
     def __init__(self, page, demo):
-        self.page, self.api, self.lines, self.product, self.sold_out = (
-            page,
-            demo.url,
-            {1: 1},
-            {},
-            set(),
-        )
+        self.page, self.api = page, demo.url
+        self.lines, self.product, self.sold_out = {1: 1}, {}, set()
         sold = [item for item in catalog_of(demo.store).values() if item.group_id]
         self.items = {IDS.get(item.item_id, at): item for at, item in enumerate(sold, 100)}
         self.ids = {item.item_id: id_ for id_, item in self.items.items()}
         self.prices = {id_: round(100 * float(it.price)) for id_, it in self.items.items()} | PRICES
-        page.route(re.compile(r"\d/(de/)?(cart|products|assets|api)\b"), self.serve)
+        page.route(re.compile(r"\d/(de/)?(cart|products|assets|api|localization)\b"), self.serve)
 
-    def open(self, country="US", markup=None, top_n=None, **arguments):
+    @property
+    def currency(self):
+        return CURRENCIES[self.country]
+
+    @property
+    def snippet(self):
         shopper = {
-            "localization": {"country": {"iso_code": country}},
+            "localization": {"country": {"iso_code": self.country}},
             "request": {"locale": {"iso_code": "en"}},
         }
-        self.arguments = {"threshold": "40"} | arguments
-        self.snippet = markup or SNIPPET.render(api=self.api, **self.arguments, **shopper)
-        if top_n:  # Each kind of suggestion then has its own list.
-            self.snippet = self.snippet.replace("redraw", f'redraw top-n="{top_n}"')
+        markup = self.markup or SNIPPET.render(api=self.api, **self.arguments, **shopper)
+        # With `top-n`, each kind of suggestion has its own list.
+        return markup.replace("redraw", f'redraw top-n="{self.top_n or ""}"')
+
+    def move_to(self, country):
+        """As a currency switcher does, with no reload."""
+        script = "async (body) => { await (await fetch('/localization', { method: 'POST', body })).text(); }"
+        self.page.evaluate(script, json.dumps({"country_code": country}))
+
+    def open(self, markup=None, top_n=None, **arguments):
+        self.markup, self.top_n, self.arguments = markup, top_n, {"threshold": "40"} | arguments
         self.page.goto(f"{self.api}/cart")
         self.page.evaluate("window.isSamePage = true")
         return self.page.locator("cart-fill")
@@ -143,11 +157,12 @@ class Shopify:
             for id_, units in self.lines.items()
         ]
         subtotal = sum(item["final_line_price"] for item in items)
+        unit = 100 if self.currency == "JPY" else 1
         discount = {"value_type": "percentage", "value": f"{self.percent}.0"}
         return {
             "items": items,
             "item_count": sum(self.lines.values()),
-            "total_price": subtotal - round(subtotal * self.percent / 100),
+            "total_price": subtotal - unit * round(subtotal * self.percent / 100 / unit),
             "cart_level_discount_applications": [discount] * bool(self.percent),
             "currency": self.currency,
             "requires_shipping": self.ships,
@@ -162,7 +177,11 @@ class Shopify:
             )
 
         if self.theme == "horizon":
-            main = f'<cart-items-component data-section-id="main"><div id="rows">{rows("Quantity")}</div>{self.snippet}</cart-items-component>'
+            is_drawer = self.arguments.get("drawer")
+            main = f"""<cart-items-component data-section-id="main" {"data-drawer" if is_drawer else ""}>
+                <div id="rows">{rows("Quantity")}</div>{self.snippet}</cart-items-component>"""
+            if is_drawer:
+                main = f'<dialog><div data-hydration-key="cart-drawer-inner">{main}</div></dialog>'
             return {"main": f'<div id="shopify-section-main" class="shopify-section">{main}</div>'}
         drawer = f"""<cart-drawer><div id="CartDrawer"><div id="CartDrawer-Overlay"></div><div class="drawer__inner">
             <cart-drawer-items><div id="CartDrawer-CartItems">{rows("Drawer-quantity")}</div>
@@ -181,8 +200,10 @@ class Shopify:
         }
 
     def html(self):
-        parts = ["cart-drawer"] if self.arguments.get("drawer") else ["main", "footer"]
-        scripts = GLOBALS % json.dumps({"active": self.currency, "rate": str(RATES[self.currency])})
+        is_drawer = self.arguments.get("drawer") and self.theme == "dawn"
+        parts = ["cart-drawer"] if is_drawer else ["main", "footer"]
+        currency = {"active": self.currency, "rate": str(RATES[self.currency])}
+        scripts = GLOBALS % (json.dumps(currency), self.country)
         scripts += ACTIONS * (self.theme == "horizon")
         scripts += (SCRIPTS if CHECKOUTS[self.theme] else STAND_INS)[self.theme]
         sections = "".join(self.sections().get(part, "") for part in parts)
@@ -192,6 +213,9 @@ class Shopify:
         path, body = route.request.url.removeprefix(self.api), route.request.post_data_json
         if path == "/assets/standard-events.js":
             return route.fulfill(body=EVENTS, content_type="text/javascript")
+        if path == "/localization":
+            self.country = body["country_code"]
+            return route.fulfill(json={})
         if path.startswith("/assets"):
             return route.fulfill(path=CHECKOUTS[self.theme] + path)
         if path == "/cart" or "section_id=" in path:
@@ -340,38 +364,110 @@ def test_a_products_page_follows_the_chosen_variant(page, shopify):
         "url": shopify.items[small].url,
         "selected_or_first_available_variant": {"id": small},
     }
-    form = f'<form action="/cart/add"><input name="id" value="{small}"></form>'
-    widget = shopify.open(
-        markup=form + SNIPPET.render(api=shopify.api, threshold="60", product=product)
-    )
+    instalments = f'<form action="/cart/add"><input type="hidden" name="id" value="{small}"></form>'
+    form = f"""<form action="/cart/add"><input id="variant" name="id" value="{small}">
+        <input name="quantity" value="1"><button name="add"></button></form>"""
+    tag = SNIPPET.render(api=shopify.api, threshold="60", product=product)
+    widget = shopify.open(markup=instalments + form + tag)
     expect(widget).to_contain_text("Add this, and you're $12.60 away")
-    page.locator("[name=id]").fill(str(large))
+    page.locator("[name=quantity]").fill("2")
+    expect(widget).to_contain_text("Add this, and you're $1.70 away")
+    page.locator("[name=quantity]").fill("1")
+    page.locator("#variant").fill(str(large))
     expect(widget).to_contain_text("Add this, and you get free shipping")
 
 
-def test_a_market_has_its_own_threshold_and_the_shops_prices(shopify):
-    shopify.currency = "EUR"
-    widget = shopify.open(country="DE", promotion="shipping")
-    expect(widget).to_contain_text("You're €4.00 away")
-    shopify.currency = "JPY"
-    shopify.open(country="JP", promotion="shipping")
-    expect(widget.get_by_role("list", name="Goes well with")).to_contain_text("¥")
+def test_it_follows_a_change_of_country_or_currency_without_a_reload(page, shopify):
+    widget = shopify.open(promotion="shipping")
+    expect(widget).to_contain_text("earned")
+    shopify.move_to("PR")  # In dollars still, but in no market.
     expect(widget.get_by_role("status")).to_be_empty()
+    expect(widget.get_by_role("list", name="Goes well with")).to_contain_text("$")
+    shopify.move_to("DE")
+    expect(widget).to_contain_text("You're €4.00 away")
+    shopify.open(countries="US")
+    shopify.country = "CA"  # In another tab.
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(widget.get_by_role("list", name="Goes well with")).to_contain_text("CA$")
+    expect(widget.get_by_role("status")).to_be_empty()
+    shopify.move_to("US")
+    expect(widget).to_contain_text("You're $3.50 away")
+
+
+def test_in_each_currency_every_claim_is_the_checkouts(page, themed):
+    def claim(threshold, symbol, digits):
+        gap = threshold - themed.cart()["total_price"] / 100
+        away = f"You're {symbol}{gap:,.{digits}f} away from free shipping"
+        return away if gap > 0 else "You've earned free shipping"
+
+    draw, tally = random.Random(0), Counter()
+    cheap = sorted(id_ for id_, cents in themed.prices.items() if cents < 1500)
+    for at, (country, *terms) in zip(range(CARTS), cycle(MARKETS)):
+        themed.lines = {id_: draw.randint(1, 2) for id_ in draw.sample(cheap, draw.randint(1, 2))}
+        themed.percent = draw.choice([0, 15, 20])
+        if at % 2:
+            themed.move_to(country)
+        else:
+            themed.country = country
+            widget = themed.open(promotion="shipping")
+        expect(widget.get_by_role("status")).to_have_text(claim(*terms))
+        rows = widget.locator("ul:not([aria-labelledby=partial]) li:has(button)").all()
+        if "away" not in claim(*terms):
+            tally[country, "earned"] += 1
+            continue
+        row = draw.choice(rows)
+        if row.locator("select").count():
+            row.locator("select").select_option(index=row.locator("option").count() - 1)
+        row.get_by_role("button").click()
+        expect(widget).to_contain_text("earned")
+        assert "earned" in claim(*terms), (at, themed.lines)
+        themed.expect_the_theme_to_show_the_cart()
+        tally[country, "closed"] += 1
+    print(dict(tally))
+
+
+def test_an_item_that_is_under_a_yen_short_is_not_said_to_get_there(page, shopify):
+    def suggesting(route):
+        brush = {"item_id": "grinder-brush", "variant_id": "71", "url": "/products/brush"}
+        lists = {"items": [brush], "bundles": [], "top_ups": [], "swaps": [], "partial": []}
+        route.fulfill(
+            json=route.fetch().json() | lists | {"picks": [{"list": "items", "index": 0}]}
+        )
+
+    # Less 15%, the cart's ¥5,476 lacks ¥1,845. An item of ¥2,170 counts for ¥1,844.50.
+    page.route("**/v1/recommendations", suggesting)
+    shopify.country, shopify.percent = "JP", 15
+    for price, is_offered in (217_100, True), (217_000, False):
+        shopify.product = {"variants": [{"id": 71, "price": price}]}
+        widget = shopify.open(promotion="shipping")
+        expect(widget).to_contain_text("¥1,845 away")
+        assert widget.locator("li").count() == is_offered
+
+
+def test_when_the_shop_lacks_every_pick_a_less_likely_entry_closes_the_gap(page, shopify):
+    def with_one_pick(route):
+        reply = route.fetch().json()
+        shopify.sold_out = {shopify.ids[it["item_id"]] for it in reply["items"][0]["choices"]}
+        route.fulfill(json=reply | {"picks": [{"list": "items", "index": 0}]})
+
+    page.route("**/v1/recommendations", with_one_pick)
+    expect(shopify.open(threshold="50").locator("li")).to_have_count(1)
 
 
 @pytest.mark.parametrize("drawer", [False, True])
-def test_the_theme_and_the_widget_follow_each_other_without_a_reload(page, shopify, drawer):
-    shopify.lines = {1: 2}
-    widget = shopify.open(drawer=drawer)
+def test_the_theme_and_the_widget_follow_each_other_without_a_reload(page, themed, drawer):
+    themed.lines = {1: 2}
+    widget = themed.open(drawer=drawer)
+    page.evaluate("document.querySelector('dialog')?.showModal()")
     expect(widget).to_contain_text("You've earned free shipping")
-    shopify.set_quantity(1)
+    themed.set_quantity(1)
     expect(widget).to_contain_text("$3.50 away")
     widget.get_by_role("button", name="Add: Grinder brush").dblclick()
     expect(widget).to_contain_text("You've earned free shipping")
     expect(page.locator(".cart-item")).to_have_text(
         [re.compile("hand-grinder"), re.compile("grinder-brush")]
     )
-    assert (shopify.lines, page.evaluate("window.isSamePage")) == ({1: 1, 71: 1}, True)
+    assert (themed.lines, page.evaluate("window.isSamePage")) == ({1: 1, 71: 1}, True)
 
 
 def test_the_bare_tag_survives_a_redraw_and_reloads_after_adding(page, shopify, demo):
@@ -400,13 +496,14 @@ def test_an_order_discount_takes_its_share_of_the_cart_and_of_a_suggestion(shopi
 
 
 def test_no_promise_abroad_for_downloads_or_in_another_currency(page, shopify):
-    expect(shopify.open(country="DE", countries="us, ca")).to_contain_text("Goes well with")
-    expect(page.get_by_role("status")).to_be_empty()
-    shopify.ships = False
+    shopify.country = "PR"
     expect(shopify.open(countries="us, ca")).to_contain_text("Goes well with")
     expect(page.get_by_role("status")).to_be_empty()
-    shopify.ships, shopify.currency = True, "EUR"
-    expect(shopify.open(countries="us, ca")).to_contain_text("€")
+    shopify.ships, shopify.country = False, "US"
+    expect(shopify.open(countries="us, ca")).to_contain_text("Goes well with")
+    expect(page.get_by_role("status")).to_be_empty()
+    shopify.ships, shopify.country = True, "CA"
+    expect(shopify.open(countries="us, ca")).to_contain_text("CA$")
     expect(page.get_by_role("status")).to_be_empty()
 
 

@@ -5,10 +5,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
+from cartfill.api.app import create_app
 from cartfill.api.pages import WEB
-from helpers import catalog_of, needs, patch, wait_for
+from cartfill.domain.money import Currency
+from cartfill.settings import Settings
+from cartfill_training.evaluation.report import write_report
+from cartfill_training.evaluation.trial import evaluate
+from helpers import catalog_of, interactions_of, needs, patch, quick, wait_for
 
 AXE = Path(__file__).parents[3] / "widget/node_modules/axe-core/axe.min.js"
 DOCS = (Path(__file__).parents[3] / "docs/widget.md").read_text().partition("## A plain page")[2]
@@ -327,16 +333,16 @@ def test_a_lines_total_counts_exactly_and_is_never_rounded_up(shop_page):
 
 
 def test_another_currency_needs_a_rate_and_a_converted_price_promises_nothing(page, shop_page):
-    widget = shop_page('data-threshold="2000" data-currency="JPY"')
+    widget = shop_page('data-threshold="20000" data-currency="KRW"')
     with page.expect_response("**/v1/recommendations") as refused:
         widget.evaluate(
-            "(it) => { it.cart = [{item_id: 'peeler', quantity: 1.5, unit_price: 385}] }"
+            "(it) => { it.cart = [{item_id: 'peeler', quantity: 1.5, unit_price: 3855}] }"
         )
     assert refused.value.json()["field"] == "rate"
     expect(widget).to_be_hidden()
-    widget.evaluate("(widget) => widget.setAttribute('rate', 150)")
-    expect(widget.get_by_role("status")).to_have_text("You're ¥1,423 away from free shipping")
-    expect(widget.get_by_role("list", name="These may get you there")).to_contain_text("about ¥")
+    widget.evaluate("(widget) => widget.setAttribute('rate', 1500)")
+    expect(widget.get_by_role("status")).to_have_text("You're ₩14,218 away from free shipping")
+    expect(widget.get_by_role("list", name="These may get you there")).to_contain_text("about ₩")
     expect(widget).not_to_contain_text("Any one of these")
 
 
@@ -418,6 +424,30 @@ def test_the_carts_size_is_selected_and_an_untold_one_is_asked_for(page, plain):
     assert plain.lines == {"carbon-steel-wok": 1, "cook-s-t-shirt-xl": 1}
 
 
+def test_a_chosen_size_outlasts_a_failure(plain):
+    widget = plain.open({"kitchen-trousers-l": 1}, 'data-top-n="10"')
+    row, plain.refused = widget.locator("li", has_text="Cook's T-shirt").first, 1
+    row.get_by_role("combobox").select_option(label="XL")
+    row.get_by_role("button").click()
+    expect(widget.get_by_role("alert")).to_contain_text("could not be added")
+    expect(row.locator("option:checked")).to_have_text("XL")
+
+
+def test_an_item_that_needs_a_choice_links_to_its_page_in_the_shoppers_language(page, shop_page):
+    def needing_a_choice(route):
+        mug = {"item_id": "Mug", "price": "20.00", "url": "/products/mug", "needs_choice": True}
+        picks = [{"list": "items", "index": 0}]
+        route.fulfill(json=route.fetch().json() | {"items": [mug], "picks": picks})
+
+    page.route("**/v1/recommendations", needing_a_choice)
+    widget = shop_page('data-platform="plain" data-threshold="50" data-root="/de/"')
+    send_cart(page, "hand-grinder")
+    for name in ("Mug", "Choose: Mug"):
+        link = widget.get_by_role("link", name=name, exact=True)
+        expect(link).to_have_attribute("href", "/de/products/mug")
+    assert widget.get_by_role("button").count() == 0
+
+
 def test_a_swap_that_fails_half_way_leaves_the_cart_as_it_was(plain):
     before = {"espresso-roast-250-g": 1, "pour-over-dripper-white": 1}
     widget = plain.open(dict(before), 'data-top-n="1"')
@@ -486,6 +516,49 @@ def test_the_demo_behaves_like_a_shop(page, demo):
     for _ in range(2):
         page.keyboard.press("Enter")
     expect(page.locator("#lines .quantity")).to_have_text(["1", "3"])
+
+
+def test_the_demo_keeps_a_cart_for_each_store(page, demo, store):
+    page.goto(demo.url)
+    add_from_shop(page, "Hand grinder")
+    with TestClient(create_app(Settings(store=store), "demo")) as other:
+        wait_for(lambda: other.get("/readyz").is_success)
+        products = other.get("/demo/products").json()
+    page.route("**/demo/products?*", lambda route: route.fulfill(json=products), times=1)
+    for subtotal in ("$0.00", "$39.00"):
+        page.reload()
+        expect(page.locator("#subtotal")).to_have_text(subtotal)
+
+
+def test_the_demos_bill_has_the_percent_discount_and_the_saving(page, demo):
+    def on_sale(route):
+        route.fulfill(json=route.fetch().json() | {"promotion": "sale"})
+
+    page.route("**/demo/products?*", on_sale)
+    page.goto(demo.url)
+    add_from_shop(page, "Hand grinder")
+    expect(page.locator("#saving")).to_have_text("You save $10.85, and pay $28.15")
+    assert demo.ask("/demo/checkout", json={"cart": [{"quantity": -1}]}).status_code == 422
+
+
+def test_each_of_the_demos_first_products_is_shown_a_way_to_the_reward(page, demo):
+    page.goto(demo.url)
+    widget = page.locator("cart-fill")
+    for product in demo.ask("/demo/products", "GET").json()["products"][:8]:
+        line = {"item_id": product["item_id"], "unit_price": "2.00"}
+        widget.evaluate("(widget, line) => { widget.cart = [line] }", line)
+        expect(widget).to_contain_text("$53.00 away")
+        assert widget.locator("ul:not([aria-labelledby=partial]) li").count(), product
+
+
+def test_the_evaluations_report_explains_itself_and_fits_a_phone(page, tmp_path):
+    orders = interactions_of([["Donaudampfschifffahrt" * 8, "c"], ["d", "e"]] * 150)
+    write_report(evaluate(orders, [], Currency.of(None), quick()), tmp_path / "report.html")
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.set_content((tmp_path / "report.html").read_text())
+    for words in ("Donaudampf", "cartfill's score less the other", "The items that sell most"):
+        expect(page.locator("body")).to_contain_text(words)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 def test_the_api_docs_need_no_internet(page, demo):

@@ -18,6 +18,7 @@ from cartfill_training import train
 from helpers import quick, running
 from shops.woocommerce_mock import MockShop
 from shops.woocommerce_plan import (
+    CURRENCIES,
     FREE_SHIPPING,
     NOT_SOLD,
     PRODUCTS,
@@ -64,18 +65,24 @@ def api(shop, tmp_path_factory):
         yield server.url
 
 
-def open_cart(page, shop, case):
-    store = shop.visit(page)
+def open_cart(page, shop, case, **cookies):
+    if case.currency != "USD":
+        cookies["currency"] = case.currency
+    store = shop.visit(page, **cookies)
     state, postcode = ADDRESSES[case.country]
-    for name, quantity in case.lines.items():
-        store("cart/add-item", {"id": shop.ids[name], "quantity": quantity})
+    lines = [{"id": shop.ids[name], "quantity": units} for name, units in case.lines.items()]
     address = {"country": case.country, "state": state, "postcode": postcode, "city": "Town"}
-    store("cart/update-customer", {"shipping_address": address})
-    if case.coupon:
-        store("cart/apply-coupon", {"code": case.coupon})
+    changes = [("cart/add-item", line) for line in lines]
+    changes += [("cart/update-customer", {"shipping_address": address})]
+    store("batch", changes + [("cart/apply-coupon", {"code": case.coupon})] * bool(case.coupon))
     page.goto(shop.pages[case.cart], wait_until="commit")
     page.wait_for_function(SETTLED)
     return store, page.locator("cart-fill:not([lazy])")
+
+
+def cart_page(at):
+    """For a long run. The block cart loads a hundred scripts, so it takes every tenth turn."""
+    return "classic" if at % 10 else "block"
 
 
 def ships_free(cart):
@@ -95,7 +102,8 @@ def counted(cart, case, tax_mode):
         else "line_total"
     )
     fields = [field, f"{field}_tax"] if tax_mode.endswith("shown gross") else [field]
-    return sum(int(line["totals"][name]) for line in cart["items"] for name in fields) / 100
+    minor = sum(int(line["totals"][name]) for line in cart["items"] for name in fields)
+    return minor / 10 ** cart["totals"]["currency_minor_unit"]
 
 
 def chooses(row):
@@ -127,6 +135,16 @@ def contents(cart):
     return {line["id"]: line["quantity"] for line in cart["items"]}
 
 
+def undoing(before, after):
+    held = {line["key"]: line["quantity"] for line in before["items"]}
+    for line in after["items"]:
+        if (was := held.get(line["key"], 0)) != line["quantity"]:
+            yield (
+                f"cart/{'update' if was else 'remove'}-item",
+                {"key": line["key"], "quantity": was},
+            )
+
+
 def check(page, shop, case, tax_mode, tally):
     store, widget = open_cart(page, shop, case)
     before, claim = store("cart"), widget.get_by_role("status", include_hidden=True).text_content()
@@ -138,18 +156,25 @@ def check(page, shop, case, tax_mode, tally):
         assert claim.strip() == (earned if ships_free(before) else ""), case
         assert pays_nothing(before) == ships_free(before) or case.cart == "bare", case
         return tally.update(["earned" if claim else "no claim"])
-    gap = re.fullmatch(r"You're \$([\d.]+) away from free shipping", claim)
+    _, symbol, digits = CURRENCIES[case.currency]
+    gap = re.fullmatch(
+        rf"You're [{symbol}]([\d,]+(\.\d{{{digits}}})?) away from free shipping", claim
+    )
+    assert gap, (case, claim)
     # The Store API rounds each line, and WooCommerce only their sum.
-    rounding = 0.0101 * len(case.lines) * bool(TAX_MODES[tax_mode])
-    assert float(gap[1]) == pytest.approx(
+    is_rounded = bool(TAX_MODES[tax_mode]) or case.currency == "JPY"
+    rounding = 1.01 / 10**digits * len(case.lines) * is_rounded
+    assert float(gap[1].replace(",", "")) == pytest.approx(
         threshold_of(case) - counted(before, case, tax_mode), abs=rounding + 1e-6
     ), case
     rows = widget.locator(CLOSING).filter(has_not_text="Instead of").all()
     suggestions = [additions(row, shop) for row in rows]
     tally.update(["away"] + ["with suggestions"] * bool(rows) + ["suggestions added"] * len(rows))
+    cart = before
     for at, suggestion in enumerate(suggestions):
         if at:
-            cart = [store("cart/add-item", item) for item in suggestion][-1]
+            adding = [("cart/add-item", item) for item in suggestion]
+            cart = store("batch", [*undoing(before, cart), *adding])
         else:
             rows[0].get_by_role("button").click()
             expect(widget.get_by_role("status")).to_contain_text(
@@ -158,13 +183,6 @@ def check(page, shop, case, tax_mode, tally):
             page.goto("about:blank")
             cart = store("cart")
         assert (ships_free if case.cart == "bare" else pays_nothing)(cart), (case, suggestion)
-        for line in cart["items"]:
-            was = next((old["quantity"] for old in before["items"] if old["key"] == line["key"]), 0)
-            if was != line["quantity"]:
-                store(
-                    f"cart/{'update' if was else 'remove'}-item",
-                    {"key": line["key"], "quantity": was},
-                )
     return None
 
 
@@ -209,9 +227,7 @@ def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, shop, api):
             ({"Oil - 500 ml": 1, filler: 1}, "Oil - 3 l", "Swap"),
         ][at % 3]
         with page.expect_response("**/v1/recommendations") as asked:
-            store, widget = open_cart(
-                page, shop, Case(held, cart=draw.choice(["block", "classic"]))
-            )
+            store, widget = open_cart(page, shop, Case(held, cart=cart_page(at)))
         assert asked.value.json()["unknown_items"] == []
         widget.evaluate("(widget) => widget.setAttribute('top-n', 20)")
         row = widget.locator(CLOSING, has=page.get_by_role("button", name=action))
@@ -252,6 +268,20 @@ def test_a_swap_that_fails_half_way_is_taken_back(page, shop, api):
     widget.get_by_role("button", name="Swap").click()
     expect(widget.get_by_role("alert")).to_contain_text("could not be added")
     assert contents(store("cart")) == before
+
+
+def test_a_swap_whose_last_reply_is_lost_stands(page, shop, api):
+    def lose_the_reply(route):
+        store("cart/remove-item", route.request.post_data_json)
+        route.abort()
+
+    shop.use("no tax", api)
+    store, widget = open_cart(page, shop, Case({"Oil - 500 ml": 1, "Tea 16": 1}))
+    widget.evaluate("(widget) => widget.setAttribute('top-n', 1)")
+    page.route("**/cart/remove-item", lose_the_reply, times=1)
+    widget.get_by_role("button", name="Swap").click()
+    expect(widget).to_contain_text("earned")
+    assert contents(store("cart")) == {shop.ids["Oil - 3 l"]: 1, shop.ids["Tea 16"]: 1}
 
 
 def test_a_half_refused_bundle_leaves_the_cart_as_it_was(page, shop, api):
@@ -381,6 +411,101 @@ if REAL:
             walk.through(shopper)
         finally:
             shopper.restore()
+
+    @only_real
+    def test_in_each_currency_every_claim_is_the_shops(page, shop, api):
+        shop.use("no tax", api)
+        tallies = {currency: Counter() for currency in CURRENCIES}
+        # The first of the cases holds only a download.
+        for at, case in enumerate(list(cases("no tax", CARTS + 1))[1:]):
+            case = case._replace(currency=list(CURRENCIES)[at % 3], cart=cart_page(at))
+            check(page, shop, case, "no tax", tallies[case.currency])
+        for currency, tally in tallies.items():
+            check(page, shop, Case({"Tea 17": 1}, currency=currency), "no tax", tally)
+            print(currency, dict(tally))
+            assert tally["with suggestions"] >= 0.9 * tally["away"] > 0
+
+    @only_real
+    def test_yen_may_have_decimals_in_the_shop(page, shop, api):
+        shop.use("no tax", api)
+        store, widget = open_cart(page, shop, Case({"Tea 17": 1}, currency="JPY"), decimals=2)
+        # Of 9,082.20 it holds 5,045.16.
+        expect(widget).to_contain_text("You're ¥4,038 away")
+        row = widget.locator(CLOSING).first
+        chooses(row)
+        row.get_by_role("button").click()
+        expect(widget).to_contain_text("earned")
+        assert pays_nothing(store("cart"))
+
+    @only_real
+    def test_a_change_of_country_is_followed_without_a_reload(page, shop, api):
+        shop.use("no tax", api)
+        _, widget = open_cart(page, shop, Case({"Tea 17": 1}, currency="EUR"))
+        expect(widget).to_contain_text("€23.84 away")
+        address = {"country": "DE", "state": "DE-BE", "postcode": "10115"}
+        page.evaluate(Shopper.SEND, ["update-customer", {"shipping_address": address}])
+        expect(widget).to_contain_text("€37.54 away")
+
+    @only_real
+    def test_a_shop_can_state_its_own_threshold(page, shop, api):
+        shop.use("no tax", api)
+        store, widget = open_cart(page, shop, Case({"Tea 17": 1}, "FR"), threshold=45)
+        expect(widget).to_contain_text("$11.67 away")
+        row = widget.locator(CLOSING).first
+        chooses(row)
+        row.get_by_role("button").click()
+        expect(widget).to_contain_text("earned")
+        assert pays_nothing(store("cart"))
+
+    @only_real
+    def test_a_line_with_an_add_on_is_never_swapped(page, shop, api):
+        shop.use("no tax", api)
+        _, widget = open_cart(page, shop, Case({"Oil - 500 ml": 1, "Tea 16": 1}), engraving=1)
+        widget.evaluate("(widget) => widget.setAttribute('top-n', 1)")
+        expect(widget).to_contain_text("Any one of these")
+        expect(widget).not_to_contain_text("Instead of")
+
+    @only_real
+    def test_a_global_attribute_that_is_left_open_is_asked_for_by_its_terms(page, shop, api):
+        def suggesting(route):
+            scarf = {"item_id": "Scarf", "variant_id": str(variation["id"]), "price": "40.00"}
+            scarf |= {"options": {"Colour": "Sea green"}, "needs_choice": True}
+            picks = [{"list": "items", "index": 0}]
+            route.fulfill(json=route.fetch().json() | {"items": [scarf], "picks": picks})
+
+        shop.use("no tax", api)
+        colour = {"name": "Colour", "options": ["Sea green"], "option": "Sea green"}
+        size = shop.global_size | {"options": ["Extra long", "Très court"]}
+        attributes = [it | {"variation": True} for it in (colour, size)]
+        scarf = shop.rest(
+            "wc/v3/products", {"name": "Scarf", "type": "variable", "attributes": attributes}
+        )
+        fields = {"regular_price": "40", "attributes": [colour]}
+        variation = shop.rest(f"wc/v3/products/{scarf['id']}/variations", fields)
+        page.route("**/v1/recommendations", suggesting)
+        store, widget = open_cart(page, shop, Case({"Tea 17": 1}))
+        widget.get_by_role("combobox").select_option(label="Sea green / Très court")
+        widget.get_by_role("button", name="Add: Scarf").click()
+        expect(widget).to_contain_text("earned")
+        chosen = {it["attribute"]: it["value"] for it in store("cart")["items"][-1]["variation"]}
+        assert chosen == {"Colour": "Sea green", "Size": "Très court"}
+
+    @only_real
+    def test_a_products_page_promises_nothing_while_the_shop_hides_its_shipping(page, shop, api):
+        shop.use("no tax", api)
+        shop.set_options("shipping", shipping_cost_requires_address="yes")
+        try:
+            store, widget = shop.visit(page), page.locator("cart-fill:not([lazy])")
+            store("cart/add-item", {"id": shop.ids["Tea 1"], "quantity": 1})
+            page.goto(shop.rest(shop.route_of("Tea 22"))["permalink"])
+            expect(widget).to_contain_text("Goes well with")
+            expect(widget).not_to_contain_text("free shipping")
+            address = {"country": "US", "state": "CA", "postcode": "90001", "city": "Town"}
+            store("cart/update-customer", {"shipping_address": address})
+            page.reload()
+            expect(widget).to_contain_text("Add this, and you get free shipping")
+        finally:
+            shop.set_options("shipping", shipping_cost_requires_address="no")
 
     @only_real
     def test_a_rate_that_the_shopper_chose_stays_and_the_widget_says_so(page, shop, api):
