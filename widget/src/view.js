@@ -25,7 +25,7 @@ export class View {
     if (look.accent) this.#section.style.setProperty("--accent", `var(--cartfill-accent, ${look.accent})`);
     if (look.on_accent) this.#section.style.setProperty("--on-accent", look.on_accent);
     this.#more.onclick = () => {
-      const next = this.#lists.querySelector("li[hidden] .action");
+      const next = this.#lists.querySelector("li[hidden] :is(a, select, button)");
       this.#isUnfolded = true;
       this.#fold();
       next.focus();
