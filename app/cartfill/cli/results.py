@@ -29,6 +29,7 @@ def results(
     from cartfill.results.experiments import end_experiment, results_of
     from cartfill.results.page import (
         BASIS,
+        MARKET_HEADINGS,
         figure_rows,
         ladder_rows,
         market_rows,
@@ -53,9 +54,7 @@ def results(
     print_table("What is shown", ["", "", ""], ladder_rows(found))
     header = [found["currency"] or "", "Holdout", "cartfill", "Lift"]
     print_table("The experiment", header, figure_rows(found))
-    print_table(
-        "Markets", ["Market", "Variant", "Visitors", "Orders", "Revenue"], market_rows(found)
-    )
+    print_table("Markets", MARKET_HEADINGS, market_rows(found))
     if found["variants"]:
         print(BASIS)
     if found.get("capped_at"):

@@ -20,41 +20,39 @@ FIGURES = {
     "net_revenue_per_visitor": ("… after the cost of rewards", "{:,}"),
     "margin_per_visitor": ("… and of the goods", "{:,}"),
 }
+MARKET_HEADINGS = ["Market", "Variant", "Visitors", "Orders", "Revenue", "A visitor, after rewards"]
+_OF_MARKETS = ("visitors", "orders", "revenue", "net_revenue_per_visitor")
+_SPAN = "{estimate:+.1%} ({low:+.1%} to {high:+.1%})"
 BASIS = "Revenue is that of the goods, without tax added at checkout and without shipping."
 
 
 def figure_rows(results: dict[str, Any]) -> list[list[str]]:
     """Each figure's title, its value in each variant, and its lift."""
     rows = []
-    for name, (title, form) in FIGURES.items() if results["variants"] else ():
+    for name, (title, _) in FIGURES.items() if results["variants"] else ():
         if name == "margin_per_visitor" and not results["variants"]["cartfill"].get(name):
             continue
-        values = (variant[name] for variant in results["variants"].values())
+        values = (_figure(name, variant[name]) for variant in results["variants"].values())
         lift = results["lift"].get(name, {})
-        span = (
-            ""
-            if lift.get("low") is None
-            else "{estimate:+.1%} ({low:+.1%} to {high:+.1%})".format(**lift)
-        )
-        rows.append(
-            [title, *("–" if it is None else form.format(Decimal(str(it))) for it in values), span]
-        )
+        span = "" if lift.get("low") is None else _SPAN.format(**lift)
+        rows.append([title, *values, span])
     return rows
 
 
 def ladder_rows(results: dict[str, Any]) -> list[list[str]]:
     """Each rung's claim, its state, and what is known of it."""
+    has_margin = (results.get("lift") or {}).get("margin_per_visitor", {}).get("low") is not None
+    kept = "margin" if has_margin else "net_revenue"
     forms = {
-        "take_up": ("{:+.1%}", "of visitors"),
-        "cart_growth": ("{:+.2f}", "a visitor"),
-        "conversion": ("{:+.1%}", ""),
+        "take_up": ("take_up", "{:+.1%}", "of visitors"),
+        "cart_growth": ("cart_growth", "{:+.2f}", f"{results['currency'] or ''} a visitor".strip()),
+        "conversion": ("conversion", "{:+.1%}", ""),
+        "profit": (f"{kept}_per_visitor", "{:+.1%}", ""),
     }
     rows = []
     for rung in results.get("ladder") or ():
-        lift, (form, unit) = (
-            results["lift"].get(rung["rung"], {}),
-            forms.get(rung["rung"], ("", "")),
-        )
+        measure, form, unit = forms[rung["rung"]]
+        lift = results["lift"].get(measure, {})
         notes = []
         if lift.get("low") is not None:
             estimate, low, high = (form.format(lift[it]) for it in ("estimate", "low", "high"))
@@ -65,13 +63,17 @@ def ladder_rows(results: dict[str, Any]) -> list[list[str]]:
     return rows
 
 
-def market_rows(results: dict[str, Any]) -> list[list[object]]:
-    shown = ("visitors", "orders", "revenue")
+def market_rows(results: dict[str, Any]) -> list[list[str]]:
+    """Under `MARKET_HEADINGS`."""
     return [
-        [market or "Elsewhere", variant, *map(figures.get, shown)]
+        [market or "No market", variant, *(_figure(it, figures.get(it)) for it in _OF_MARKETS)]
         for market, variants in results.get("markets", {}).items()
         for variant, figures in variants.items()
     ]
+
+
+def _figure(name: str, value: object) -> str:
+    return "–" if value is None else FIGURES[name][1].format(Decimal(str(value)))
 
 
 def plan_sentence(plan: dict[str, Any]) -> str:
@@ -93,6 +95,7 @@ templates = Environment(
 templates.globals |= {"figure_rows": figure_rows, "breakdowns": BREAKDOWNS, "steps": STEPS}
 templates.globals |= {"ladder_rows": ladder_rows, "market_rows": market_rows}
 templates.globals |= {"plan_sentence": plan_sentence, "basis": BASIS}
+templates.globals["market_headings"] = MARKET_HEADINGS
 
 
 def results_page(results: dict[str, Any]) -> str:

@@ -48,6 +48,7 @@ class Recorder:
         self._enrolled: set[tuple[str, str]] = set()
         self._is_full = False
         self._terms: Settings | None = None
+        self._has_answered = False
 
     def enrol(
         self,
@@ -57,6 +58,7 @@ class Recorder:
         is_trusted: Callable[[], bool],
         first: Callable[[], FirstReply],
     ) -> None:
+        self._has_answered = True
         if (seen := (experiment.id, visitor_id)) in self._enrolled:
             return
         has_room = len(self._visitors) < _MOST_WAITING and not self._is_full
@@ -90,24 +92,13 @@ class Recorder:
             self._visitors.extendleft(reversed(visitors[:_MOST_WAITING]))
             raise
         if settings.experiment.name:
-            self._note_terms(settings)
+            # Until a model serves, `settings` lack the console's promotions.
+            if self._has_answered and settings is not self._terms:
+                note_terms(self._database, settings)
+                self._terms = settings
             with self._database.reading() as (connection, _):
                 table = activity.experiments.c
                 self.ended = set(connection.scalars(sa.select(table.id).where(table.ended_at > 0)))
-
-    def _note_terms(self, settings: Settings) -> None:
-        """So that an order is judged by the promotions of its own time."""
-        if settings is not self._terms:
-            terms = settings.model_dump(
-                mode="json", include={"promotions", "markets"}, exclude_defaults=True
-            )
-            with self._database.writing(create=True) as connection:
-                newest = sa.select(activity.terms.c.promotions).order_by(activity.terms.c.at.desc())
-                if connection.scalar(newest.limit(1)) != terms:
-                    connection.execute(
-                        activity.terms.insert(), {"at": time.time(), "promotions": terms}
-                    )
-            self._terms = settings
 
     def _write(self, connection: sa.Connection, visitors: list[Any], events: list[Row]) -> None:
         def insert(table: sa.Table, rows: list[Row]) -> None:
@@ -148,6 +139,16 @@ class Recorder:
         self._is_full = newest - oldest >= self._most
         surplus = activity.events.c.number <= _span(connection, activity.events)[1] - self._most
         connection.execute(activity.events.delete().where(surplus))
+
+
+def note_terms(database: Database, settings: Settings) -> None:
+    """So that an order is judged by the promotions of its own time."""
+    table, included = activity.terms, {"promotions", "markets"}
+    terms = settings.model_dump(mode="json", include=included, exclude_defaults=True)
+    with database.writing(create=True) as connection:
+        newest = sa.select(table.c.promotions).order_by(table.c.at.desc()).limit(1)
+        if connection.scalar(newest) != terms:
+            connection.execute(table.insert(), {"at": time.time(), "promotions": terms})
 
 
 def _span(connection: sa.Connection, table: sa.Table) -> list[int]:

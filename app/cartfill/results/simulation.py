@@ -15,6 +15,7 @@ from cartfill.recommend.schemas import CartRequest
 from cartfill.results.events import Event, EventBatch, event_rows, reply_id
 from cartfill.results.experiments import SIMULATED
 from cartfill.results.first_reply import FirstReply, first_reply
+from cartfill.results.recorder import note_terms
 from cartfill.settings import Settings
 from cartfill.store import activity
 from cartfill.store.database import upsert
@@ -27,11 +28,8 @@ def simulate(store: Store, settings: Settings) -> Settings:
     """Carts are past orders. Some of the buyers who see a first pick take it, which plants a lift."""
     experiment = Experiment(name="Simulated", holdout=0.5, window_hours=24, shipping_cost="4.90")
     snapshot = LiveSnapshot(store, settings).snapshot
-    random, index, key = (
-        np.random.default_rng(0),
-        snapshot.catalog_index,
-        activity.own_key(store.activity),
-    )
+    random, index = np.random.default_rng(0), snapshot.catalog_index
+    key = activity.own_key(store.activity)
     starts, items = index.tables.basket_starts, index.tables.basket_items
     times = np.sort(time.time() - 60 - random.random(_VISITORS) * _DAYS * 86_400).tolist()
     visitors, events, orders = [], [], []
@@ -81,6 +79,7 @@ def simulate(store: Store, settings: Settings) -> Settings:
         placed = datetime.fromtimestamp(at + 30, UTC)
         orders.append(Order(order_id=visitor, visitor_id=visitor, items=lines, ordered_at=placed))
     store.orders.add(orders)
+    note_terms(store.activity, snapshot.settings)
     with store.activity.writing() as connection:
         design = {
             "id": experiment.id,

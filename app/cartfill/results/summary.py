@@ -203,7 +203,8 @@ def _warnings(
         )
     if outcomes.shipping_cost is None and any(it.ships_free for it in outcomes.purchases):
         warnings.append(
-            "Free shipping is counted at no cost. Say what a shipment costs you: experiment.shipping_cost."
+            "Free shipping is counted at no cost. Say what a shipment costs you,"
+            " under Results in the console or as experiment.shipping_cost."
         )
     if count := outcomes.left_out["unconverted"]:
         warnings.append(f"Orders in another currency with no rate are left out: {count:,}.")

@@ -1,12 +1,20 @@
 """What past orders say of a threshold for free shipping."""
 
 from collections.abc import Sequence
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import numpy as np
+import sqlalchemy as sa
 
 from cartfill.domain.money import Currency
 from cartfill.errors import CartfillError
+from cartfill.model.folder import Model
+from cartfill.results.outcomes import is_sale
+from cartfill.results.rewards import Terms
+from cartfill.settings import Settings
+from cartfill.store.activity import orders
+from cartfill.store.models import Store
 
 CAVEAT = (
     "Past orders cannot tell how many shoppers would add an item to reach a threshold, or would leave"
@@ -14,7 +22,39 @@ CAVEAT = (
 )
 _QUANTILES = (10, 25, 50, 75, 90)
 _ROUND = np.array([1, 1.2, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 7.5, 8, 9, 10])
-_BARS = 24
+_BARS, _NEWEST_ORDERS = 24, 20_000
+
+
+class Lines(NamedTuple):
+    starts: np.ndarray
+    amounts: np.ndarray
+    quantities: np.ndarray
+
+
+def lines_of_model(model: Model) -> Lines:
+    starts = model.arrays["basket_starts"][-_NEWEST_ORDERS - 1 :]
+    spent, quantities = model.arrays["basket_spent"], model.arrays["basket_quantities"]
+    return Lines(starts - starts[0], spent[starts[0] :], quantities[starts[0] :])
+
+
+def lines_of_market(store: Store, settings: Settings, currency: Currency, name: str) -> Lines:
+    """In the store's currency. They come from the order log, which alone knows an order's country."""
+    market, terms = settings.markets[name], Terms.of(settings, None, currency)
+    paid_in = Currency.of(market.currency)
+    is_theirs = (
+        sa.func.coalesce(orders.c.currency, currency.code) == market.currency,
+        orders.c.country.is_(None) | orders.c.country.in_(market.countries),
+        orders.c.sequence > store.orders.position() - 5 * _NEWEST_ORDERS,
+    )
+    starts, amounts, quantities = [0], list[float](), list[float]()
+    for order in store.orders.read(*is_theirs):
+        if is_sale(order, settings) and (rate := terms.rate_of(order, paid_in)):
+            for line in order.lines:
+                if line.unit_price and line.quantity > 0:
+                    amounts.append(float(Decimal(line.unit_price) / rate) * line.quantity)
+                    quantities.append(line.quantity)
+            starts.append(len(amounts))
+    return Lines(np.array(starts), np.array(amounts), np.array(quantities))
 
 
 def advise(
