@@ -1,9 +1,28 @@
 """An owner's moves in the console."""
 
+import re
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
+
+from helpers import api, quick
 
 PASSWORD = "a long password"
 expect.set_options(timeout=60_000)
+
+
+def csrf_of(reply):
+    return {"csrf": re.search(r'name="csrf" value="(.+?)"', reply.text)[1]}
+
+
+@contextmanager
+def logged_in(store, **settings):
+    """With no browser."""
+    with api(quick(store=store, console={"password": PASSWORD}, **settings)) as client:
+        csrf = csrf_of(client.post("/admin/login", data={"password": PASSWORD}))
+        client.send_form = lambda path, **form: client.post(f"/admin/{path}", data=csrf | form)
+        client.csrf = csrf["csrf"]
+        yield client
 
 
 def log_in(page, url, password=PASSWORD):

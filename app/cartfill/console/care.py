@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_urlsafe
@@ -14,10 +15,10 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from cartfill.alerts import send_alert
-from cartfill.console.forms import origin_in
+from cartfill.console.forms import origins_in
 from cartfill.console.guard import HEADERS, Form
 from cartfill.console.page import Page, Posted, Visit, go_to
-from cartfill.console.uploads import waiting_file
+from cartfill.console.uploads import pseudonym, upload_salt, waiting_file
 from cartfill.errors import CartfillError, RequestError
 from cartfill.platforms import connecting
 from cartfill.settings.nightly import NightlySettings
@@ -42,25 +43,22 @@ def submit(page: Visit, task: str, form: Posted) -> Response:
 
 
 def _backup(page: Page, form: Form) -> Response:
-    kept = {path.name: path for path in _backups(page)}
-    if path := kept.get(form.get("file", "")):
+    if path := _backups(page).get(form.get("file", "")):
         return FileResponse(path, headers=HEADERS, filename=path.name)
     folder = Path(tempfile.mkdtemp(dir=page.console.store.root))
-    path, clear = (
-        folder / f"cartfill-{datetime.now(UTC):%Y-%m-%d}.zip",
-        BackgroundTask(shutil.rmtree, folder),
-    )
+    path = folder / f"cartfill-{datetime.now(UTC):%Y-%m-%d}.zip"
     try:
         connecting.seal_connection(page.console.store)
         back_up(page.console.store, path)
     except BaseException:
         shutil.rmtree(folder)
         raise
+    clear = BackgroundTask(shutil.rmtree, folder)
     return FileResponse(path, headers=HEADERS, filename=path.name, background=clear)
 
 
 def _restore(page: Page, form: Form) -> Response:
-    kept = {path.name: path for path in _backups(page)}.get(form.get("file", ""))
+    kept = _backups(page).get(form.get("file", ""))
     archive = kept or waiting_file(page.console.store, "backup")
     try:
         notes = restore(page.console.store, archive)
@@ -74,7 +72,9 @@ def _restore(page: Page, form: Form) -> Response:
 def _erase(page: Page, form: Form) -> None:
     if not (customer := form.get("customer", "").strip()):
         raise RequestError("customer", "is needed")
-    page.console.store.customers.erase([customer])
+    store = page.console.store
+    # A file that was uploaded while history was off knows them by its pseudonym alone.
+    store.customers.erase([customer, pseudonym(upload_salt(store), customer)])
     if live := page.console.live():
         live.refresh_shoppers()
 
@@ -90,15 +90,15 @@ def _history(page: Page, form: Form) -> None:
         chosen = {"secret": secret, "signing_keys": [signing_key]} if is_on else None
         console.change_settings({"customers": chosen}, are_secret=True)
         connecting.read_again(console.store)
-        if console.store.pointer():
-            console.retrain(force=True)
+        if console.can_train():
+            console.retrain_as_meant()
 
 
 def _origins(page: Page, form: Form) -> None:
-    page.console.change_settings({"server": {"cors_origins": origin_in(form, "origins")}})
+    page.console.change_settings({"server": {"cors_origins": origins_in(form, "origins")}})
 
 
-def _alerts(page: Page, form: Form) -> None:
+def _alerts(page: Page, form: Form) -> Response | None:
     email, host, user, webhook = (
         form.get(it, "").strip() for it in ("email", "smtp_host", "smtp_user", "webhook")
     )
@@ -106,15 +106,28 @@ def _alerts(page: Page, form: Form) -> None:
         raise RequestError("smtp_host" if email else "email", "is needed too")
     if webhook and not webhook.startswith(("https://", "http://")):
         raise RequestError("webhook", "must start with https://")
-    login = f"{quote(user, '')}:{quote(form.get('smtp_password', ''), '')}@" * bool(user)
-    route = urlencode({"from": email, "to": email, "smtp": host.partition(":")[0]})
-    notify = f"{'mailtos' if user else 'mailto'}://{login}{quote(host, ':')}?{route}"
-    changes = {"notify": notify if email else None, "webhook": webhook or None}
-    if not send_alert(
-        "cartfill will send its alerts here.", NightlySettings.model_validate(changes)
-    ):
-        raise RequestError("smtp_host" if email else "webhook", "did not take a test message")
+    changes = {
+        "notify": _mail_url(email, host, user, form.get("smtp_password", "")) if email else None,
+        "webhook": webhook or None,
+    }
+    for setting, field in (("notify", "smtp_host"), ("webhook", "webhook")):
+        alone = NightlySettings.model_validate({setting: changes[setting]})
+        if not send_alert("cartfill will send its alerts here.", alone):
+            raise RequestError(field, "did not take a test message")
     page.console.change_settings({"nightly": changes}, are_secret=True)
+    return None if email or webhook else go_to("settings?done=alerts_off")
+
+
+def _mail_url(email: str, host: str, user: str, password: str) -> str:
+    """For Apprise. A password goes only over TLS, which port 465 speaks from the start."""
+    name, _, port = host.partition(":")
+    route = {"from": email, "to": email, "smtp": name}
+    if not user:
+        return f"mailto://{quote(host, ':')}?{urlencode(route)}"
+    route["mode"] = "ssl" if port == "465" else "starttls"
+    return (
+        f"mailtos://{quote(user, '')}:{quote(password, '')}@{quote(host, ':')}?{urlencode(route)}"
+    )
 
 
 def _password(page: Page, form: Form) -> Response:
@@ -160,26 +173,30 @@ _TASKS: dict[str, Callable[[Page, Form], Response | None]] = {
 }
 
 
-def _backups(page: Page) -> list[Path]:
-    return sorted((page.console.store.root / "backups").glob("*.zip"), reverse=True)
+def _backups(page: Page) -> dict[str, Path]:
+    found = sorted((page.console.store.root / "backups").glob("*.zip"), reverse=True)
+    return {path.name: path for path in found}
 
 
 def _page(
     page: Page, form: Form, status: int = 200, fault: RequestError | None = None, **shown: Any
 ) -> Response:
-    console = page.console
+    console, is_connected, shop_origin = page.console, False, None
+    with suppress(CartfillError):  # This page is where a broken database is restored.
+        is_connected = connecting.is_connected(console.store)
+        shop_origin = console.store.merchandising.profile().origin
+    typed = {key: it for key, it in form.items() if "password" not in key}
     return page.show(
         "care.html",
         status,
-        form={"origins": "\n".join(console.settings.server.cors_origins)}
-        | {key: it for key, it in form.items() if "password" not in key},
+        form={"origins": "\n".join(console.settings.server.cors_origins)} | typed,
         fault=fault,
         settings=console.settings,
         given=console.given,
         is_password_fixed=bool(page.guard.fixed),
         is_self_run=console.is_self_run,
-        is_connected=connecting.is_connected(console.store),
-        shop_origin=console.store.merchandising.profile().origin,
-        backups=[path.name for path in _backups(page)],
+        is_connected=is_connected,
+        shop_origin=shop_origin,
+        backups=list(_backups(page)),
         **{"notes": []} | shown,
     )

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any, Protocol
@@ -13,6 +15,7 @@ from cartfill.console.keeper import Keeper
 from cartfill.domain.money import Currency
 from cartfill.domain.promotions import terms_by_market
 from cartfill.errors import CartfillError, RequestError
+from cartfill.platforms.connecting import is_connected
 from cartfill.recommend.live import LiveSnapshot
 from cartfill.recommend.snapshot import Snapshot
 from cartfill.results.experiments import results_of
@@ -22,10 +25,12 @@ from cartfill.settings.look import Look
 from cartfill.store.activity import read_state
 from cartfill.store.merchandising import OF_FILE, ConflictError, checked_edit
 from cartfill.store.models import Store
+from cartfill.store.reports import nights
 
 _PATIENCE_SECONDS = 0.15
 # Results are worked out again only after this many times as long as they took.
 _REST = 20
+_NIGHTS_LOOKED_AT = 30
 
 
 class Server(Protocol):
@@ -83,12 +88,9 @@ class Console:
 
     @property
     def currency(self) -> Currency:
-        live = self.live()
-        return (
-            Currency.of(self.settings.currency)
-            if self.settings.currency or not live
-            else live.snapshot.currency
-        )
+        if not self.settings.currency and (live := self.live()):
+            return live.snapshot.currency
+        return Currency.of(self.settings.currency)
 
     def change_settings(self, changes: dict[str, Any], are_secret: bool = False) -> None:
         """They are shaped like the settings file. None takes one back."""
@@ -109,15 +111,45 @@ class Console:
     def has_named_files(self) -> bool:
         return bool(self._named_files() or self._named().get("catalog"))
 
+    def has_orders_elsewhere(self) -> bool:
+        """Than in the uploads."""
+        return bool(self._named_files() or is_connected(self.store) or self.store.orders.position())
+
+    def can_train(self) -> bool:
+        """A model that was trained from a terminal may have files that we do not know of."""
+        if self.has_orders_elsewhere() or self._uploaded("orders"):
+            return True
+        if live := self.live():
+            return not live.snapshot.model.manifest.data["orders"]
+        return bool(self._uploaded("catalog") or self._named().get("catalog"))
+
     def retrain(self, force: bool = False, then: Callable[[str | None], object] = bool) -> bool:
         """Through the gate, on the shop's orders and on what was uploaded."""
-        orders, catalogs = (
-            sorted((self.store.uploads / it).glob("*")) for it in ("orders", "catalog")
+        orders = [*self._named_files(), *map(str, self._uploaded("orders"))]
+        night = ["nightly", "--once", *orders, *self._catalog_flags(), *["--force"] * force]
+        return self.jobs.begin("Training", night, then)
+
+    def retrain_as_meant(self) -> None:
+        """After a change that the gate would take for a mistake. A rollback's hold stays."""
+        if (pointer := self.store.pointer()) and not pointer.held:
+            self.retrain(force=True)
+
+    def _catalog_flags(self) -> list[str]:
+        uploaded = next(iter(self._uploaded("catalog")), None)
+        if not uploaded:
+            return [f"--catalog={named}"] if (named := self._named().get("catalog")) else []
+        taken_at = (
+            datetime.fromisoformat(it["started_at"]).timestamp()
+            for it in nights(self.store, _NIGHTS_LOOKED_AT)
+            if it["outcome"] not in ("failed", "rejected")
         )
-        night = ["nightly", "--once", *self._named_files(), *map(str, orders), *["--force"] * force]
-        catalog = next(iter(catalogs), self._named().get("catalog"))
-        night += [f"--catalog={catalog}"] * bool(catalog)
-        return self.jobs.begin("Training", [night], then)
+        is_new = uploaded.stat().st_mtime > next(taken_at, 0)
+        if is_connected(self.store):  # An old file must not undo the shop's prices and stock.
+            return [f"--catalog={uploaded}"] * is_new
+        return [f"--catalog={uploaded}", *["--complete"] * is_new]
+
+    def _uploaded(self, kind: str) -> list[Path]:
+        return sorted((self.store.uploads / kind).glob("*"))
 
     def _named(self) -> dict[str, Any]:
         """What `cartfill start` was given. It lies with the keys, as a URL may hold a password."""
@@ -129,24 +161,26 @@ class Console:
         return [it for it in named if not Path(it).is_dir() or any(Path(it).glob("[!.]*"))]
 
     def checked(self, kind: str, name: str, value: Any) -> Any:
-        if kind == "market" and name in self.settings.markets:
-            raise RequestError("name", OF_FILE)
-        markets = self.store.merchandising.applied_to(
-            self.settings, {("market", name): None} if kind == "market" else {}
-        ).markets
-        if kind == "market" and not self.currency.code:
-            raise RequestError("currency", "needs the store's own currency to be set first")
-        checked = checked_edit(
-            kind, name, value, self.settings.model_copy(update={"markets": markets}), self.currency
-        )
         if kind == "market":
-            self._check_promotions({(kind, name): checked})
-        return checked
+            return self._checked_market(name, value)
+        markets = self.store.merchandising.applied_to(self.settings).markets
+        settings = self.settings.model_copy(update={"markets": markets})
+        return checked_edit(kind, name, value, settings, self.currency)
 
-    def _check_promotions(self, unsaved: dict[tuple[str, str], Any]) -> None:
-        after = self.store.merchandising.applied_to(self.settings, unsaved)
+    def _checked_market(self, name: str, value: Any) -> Any:
+        if name in self.settings.markets:
+            raise RequestError("name", OF_FILE)
+        if "." in name:  # It is a part of its fields' paths.
+            raise RequestError("name", "must have no full stop")
+        if not self.currency.code:
+            raise RequestError("currency", "needs the store's own currency to be set first")
+        applied_to = partial(self.store.merchandising.applied_to, self.settings)
+        others = applied_to({("market", name): None})
+        checked = checked_edit("market", name, value, others, self.currency)
+        after = applied_to({("market", name): checked})
         for promotion in after.promotions.values():
             terms_by_market(promotion, self.currency, after.markets)
+        return checked
 
     def save(self, kind: str, name: str, value: Any, version: int) -> int:
         return self._applied(

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 
 from fastapi import APIRouter, Response
@@ -14,12 +15,15 @@ from cartfill.console.page import Page, Posted, Visit, go_to
 from cartfill.console.preview import preview
 from cartfill.domain.rules import Dated
 from cartfill.errors import RequestError
+from cartfill.recommend.inventory.catalog_index import CatalogIndex
 from cartfill.recommend.reply.explain import unmatched_in
 from cartfill.store.merchandising import SINGLE, ConflictError
 
 router = APIRouter()
 Editable = Literal["promotion", "rule", "margin", "market"]
 _HISTORY, _AS_ABOVE = 30, "as_above"
+_WITHOUT_FIELDS = ("discounts", "counts")
+"""What only the API can set."""
 _TIER = re.compile(r"(.*tiers\.)(\d{1,2})(\.\w+)")
 _FIELDS_OF_KIND = {
     "free_shipping": ("threshold", "save", "label"),
@@ -47,7 +51,8 @@ def listing(page: Visit) -> Response:
         },
         markets=snapshot.settings.markets,
         of_shop=console.store.merchandising.profile().markets,
-        described=_described,
+        described=partial(_described, snapshot.catalog_index),
+        name_of=partial(_name_of, snapshot.catalog_index),
         now=datetime.now(UTC),
     )
 
@@ -81,19 +86,14 @@ def submit(page: Visit, kind: Editable, form: Posted) -> Response:
     except ConflictError:
         reason = "someone else has changed this, or the name is taken. Open it again in a new tab"
         return _form_page(page, kind, form, 409, fault=RequestError("name", reason))
-    dated = (
-        Dated.model_validate({it: value[it] for it in Dated.model_fields if it in value})
-        if isinstance(value, dict)
-        else Dated()
-    )
-    done = (
-        "removed"
-        if value is None
-        else "saved"
-        if dated.is_active(datetime.now(UTC))
-        else "saved_for_later"
-    )
-    return go_to(f"merchandising?done={done}")
+    return go_to(f"merchandising?done={_outcome(value)}")
+
+
+def _outcome(saved: Any) -> str:
+    if saved is None:
+        return "removed"
+    dates = {it: saved[it] for it in Dated.model_fields if isinstance(saved, dict) and it in saved}
+    return "saved" if Dated(**dates).is_active(datetime.now(UTC)) else "saved_for_later"
 
 
 @router.post("/undo")
@@ -108,33 +108,25 @@ def _value(console: Console, kind: str, name: str, form: Form) -> Any:
     value = value_of(form, console.zone)
     if kind != "promotion":
         return value
-    # The page hides the fields of the other kinds, and has none for what only the API can set.
-    hidden = set().union(*_FIELDS_OF_KIND.values()) - {
-        *_FIELDS_OF_KIND.get(form.get("kind", ""), ())
-    }
+    kind_of_promotion, markets = form.get("kind", ""), {}
+    typed = value.pop("markets", {})
+    for market, terms in typed.items() if isinstance(typed, dict) else ():
+        if terms := _as_shown(terms, kind_of_promotion):
+            markets[market] = {} if _AS_ABOVE in terms else terms
     stored = console.store.merchandising.current().get((kind, name))
-    kept = {
-        key: it
-        for key, it in ((stored and stored.value) or {}).items()
-        if key in ("discounts", "counts")
-    }
+    before = (stored and stored.value) or {}
+    kept = {key: before[key] for key in _WITHOUT_FIELDS if key in before}
+    return kept | _as_shown(value, kind_of_promotion) | {"markets": markets}
 
-    def shown(terms: Any) -> Any:
-        if not isinstance(terms, dict):
-            return terms
-        tiers = (
-            {"tiers": list(terms["tiers"].values())} if isinstance(terms.get("tiers"), dict) else {}
-        )
-        return {key: it for key, it in (terms | tiers).items() if key not in hidden}
 
-    markets = value.pop("markets", {})
-    if isinstance(markets, dict):
-        markets = {
-            market: {} if _AS_ABOVE in terms else shown(terms)
-            for market, terms in markets.items()
-            if shown(terms)
-        }
-    return kept | shown(value) | {"markets": markets}
+def _as_shown(terms: Any, kind: str) -> Any:
+    """Without the fields of the other kinds, which the page hides."""
+    if not isinstance(terms, dict):
+        return terms
+    hidden = set().union(*_FIELDS_OF_KIND.values()).difference(_FIELDS_OF_KIND.get(kind, ()))
+    if isinstance(terms.get("tiers"), dict):
+        terms = terms | {"tiers": list(terms["tiers"].values())}
+    return {key: it for key, it in terms.items() if key not in hidden}
 
 
 def _with_tiers_in_a_row(form: Form) -> Form:
@@ -157,47 +149,48 @@ def _with_tiers_in_a_row(form: Form) -> Form:
 
 
 def refuse_pin_on_blocked(console: Console, name: str, rule: Any) -> None:
-    snapshot = console.snapshot
-    for row in (
-        snapshot.catalog_index.rows(rule.get("items", [])).tolist()
-        if rule and rule.get("action") == "pin"
-        else ()
-    ):
-        for blocker in set(snapshot.rule_book.blocking(snapshot.catalog_index, row, ())) - {name}:
-            item = snapshot.catalog_index.items[row]
-            raise RequestError(
-                "items",
-                f"“{item.name or item.item_id}” is blocked by “{blocker}”, so a pin would never show it",
-            )
+    if not rule or rule.get("action") != "pin":
+        return
+    index, rule_book = console.snapshot.catalog_index, console.snapshot.rule_book
+    for row in index.rows(rule.get("items", [])).tolist():
+        for blocker in set(rule_book.blocking(index, row, ())) - {name}:
+            title = _name_of(index, index.items[row].item_id)
+            reason = f"“{title}” is blocked by “{blocker}”, so a pin would never show it"
+            raise RequestError("items", reason)
 
 
-def _described(value: Any) -> str:
-    """An edit's value in a line."""
+def _name_of(index: CatalogIndex, item_id: str) -> str:
+    return ((row := index.row(item_id)) >= 0 and index.items[row].name) or item_id
+
+
+def _described(index: CatalogIndex, value: Any, key: str = "") -> str:
+    """An edit's value in a line. `key` is the one that it lies under."""
     if isinstance(value, dict):
-        return "; ".join(f"{key.replace('_', ' ')} {_described(it)}" for key, it in value.items())
-    return (
-        ", ".join(f"({_described(it)})" if isinstance(it, dict) else str(it) for it in value[:5])
-        if isinstance(value, list)
-        else str(value)
-    )
+        parts = "; ".join(
+            f"{name.replace('_', ' ')} {_described(index, it, name)}" for name, it in value.items()
+        )
+        return f"({parts})" if key else parts
+    if isinstance(value, list):
+        return ", ".join(_described(index, it, key) for it in value[:5]) + " ..." * bool(value[5:])
+    if key.endswith("items"):
+        return _name_of(index, value)
+    return value.replace("_", " ") if key == "kind" else str(value)
 
 
 def _form_page(page: Page, kind: str, form: Form, status: int = 200, **shown: Any) -> Response:
-    index = page.console.snapshot.catalog_index
-    common: dict[str, Any] = {
-        "zone": page.console.zone.key,
-        "currency": index.currency.code,
-        "has_costs": (index.costs >= 0).any(),
-    }
+    snapshot = page.console.snapshot
+    index = snapshot.catalog_index
     tiers = [int(row[2]) for row in map(_TIER.fullmatch, form) if row]
-    common["tier_rows"] = max(max(tiers, default=0) + 3, 4)
-    common["markets"] = page.console.snapshot.settings.markets
-    named = (
-        it for path, text in form.items() if path.endswith("items") for it in text.splitlines()
-    )
-    common["item_names"] = {
-        it.item_id: it.name or it.item_id for it in page.console.store.catalog.find(named).values()
-    }
+    lists = (text for path, text in form.items() if path.endswith("items"))
     return page.show(
-        f"{kind}.html", status, form=form, **common, **{"fault": None, "preview": None} | shown
+        f"{kind}.html",
+        status,
+        form=form,
+        zone=page.console.zone.key,
+        currency=index.currency.code,
+        has_costs=(index.costs >= 0).any(),
+        tier_rows=max(max(tiers, default=0) + 3, 4),
+        markets=snapshot.settings.markets,
+        item_names={it: _name_of(index, it) for text in lists for it in text.splitlines()},
+        **{"fault": None, "preview": None} | shown,
     )

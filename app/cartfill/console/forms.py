@@ -4,25 +4,19 @@ import re
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from typing import Any
-from urllib.parse import urlsplit
 
+import httpx
 from pydantic import ValidationError
 
 from cartfill.console.guard import Form
 from cartfill.errors import CartfillError, RequestError, first_fault
 from cartfill.platforms.connecting import checked_address
 
-_LISTS = (
-    "items",
-    "categories",
-    "tags",
-    "exclude_items",
-    "exclude_categories",
-    "exclude_tags",
-    "countries",
-)
+_SCOPES = ("items", "categories", "tags")
+_LISTS = (*_SCOPES, *(f"exclude_{it}" for it in _SCOPES), "countries")
 _TIMES = ("starts_at", "ends_at")
-_NUMBERS = ("threshold", "save", "cap", "factor", "rate", "shipping_cost", "window_hours")
+_MONEY = ("threshold", "save", "cap", "shipping_cost")
+_NUMBERS = (*_MONEY, "factor", "rate", "window_hours")
 _NOT_VALUES = ("csrf", "name", "version", "do")
 
 
@@ -33,11 +27,8 @@ def form_of(value: Any, zone: tzinfo, prefix: str = "") -> Form:
         if key in _LISTS:
             form[f"{prefix}{key}"] = "\n".join(each)
         elif key in _TIMES:
-            form[f"{prefix}{key}"] = (
-                local_time(datetime.fromisoformat(each), zone)
-                .replace(tzinfo=None)
-                .isoformat(timespec="minutes")
-            )
+            moment = local_time(datetime.fromisoformat(each), zone).replace(tzinfo=None)
+            form[f"{prefix}{key}"] = moment.isoformat(timespec="minutes")
         elif isinstance(each, dict | list):
             form |= form_of(each, zone, f"{prefix}{key}.")
         else:
@@ -49,24 +40,31 @@ def value_of(form: Form, zone: tzinfo) -> dict[str, Any]:
     """Empty fields are left out. Numbered ones stay in a dict, by their numbers."""
     value: dict[str, Any] = {}
     for path, text in form.items():
-        if path in _NOT_VALUES or not (text := text.strip()):
+        if path in _NOT_VALUES or not text.strip():
             continue
         *parents, key = path.split(".", 4)
         holder = value
         for parent in parents:
             if not isinstance(holder := holder.setdefault(parent, {}), dict):
                 raise RequestError(path, "unknown key")
-        holder[key] = (
-            list(filter(None, map(str.strip, text.splitlines()))) if key in _LISTS else text
-        )
-        if key in _NUMBERS:
-            holder[key] = amount_in(form, path)
+        holder[key] = _typed(form, path, key, zone)
+    return value
+
+
+def _typed(form: Form, path: str, key: str, zone: tzinfo) -> Any:
+    text = form[path].strip()
+    if key == "countries":
+        return text.upper().replace(",", " ").split()
+    if key in _LISTS:
+        return list(filter(None, map(str.strip, text.splitlines())))
+    if key in _TIMES:
         try:
-            if key in _TIMES:
-                holder[key] = datetime.fromisoformat(text).replace(tzinfo=zone)
+            return datetime.fromisoformat(text).replace(tzinfo=zone)
         except ValueError:
             raise RequestError(path, "must be a date and a time") from None
-    return value
+    if key in _NUMBERS:
+        return amount_in(form, path)
+    return text.upper() if key == "currency" else text
 
 
 def fault_in(error: ValidationError | RequestError) -> RequestError:
@@ -78,6 +76,7 @@ def fault_in(error: ValidationError | RequestError) -> RequestError:
     elif re.fullmatch(r".*tiers\.\d+|markets\.[^.]+", field):
         field += f".{named[0] if named else 'threshold'}"
     reason = fault.reason.replace("`", "").replace("Field required", "is needed")
+    reason = reason.removeprefix("Input ").removeprefix("String ").partition(", from 0 to under")[0]
     return RequestError(re.sub(r"(countries|items|tags|categories)\.\d+$", r"\1", field), reason)
 
 
@@ -88,19 +87,26 @@ def local_time(moment: datetime, zone: tzinfo) -> datetime:
 
 
 def amount_in(form: Form, field: str) -> str | None:
-    """A comma may mark the decimals, but not where it could be marking thousands."""
-    return (
-        re.sub(r"^(\d+),(\d{1,2}|\d{4,}|(?<=^0,)\d+)$", r"\1.\2", form.get(field, "").strip())
-        or None
-    )
+    """A comma may mark the decimals. A mark that could be for thousands is refused."""
+    text = form.get(field, "").strip()
+    is_money = field.rpartition(".")[2] in _MONEY
+    if doubt := re.fullmatch(rf"([1-9]\d?\d?)(?:,{'|[.](?=.00)' * is_money})(\d{{3}})", text):
+        decimal = f"{doubt[1]}.{doubt[2]}".rstrip("0").rstrip(".")
+        raise RequestError(field, f"can be read two ways; write {doubt[1]}{doubt[2]} or {decimal}")
+    return re.sub(r"^(\d+),(\d+)$", r"\1.\2", text) or None
 
 
-def origin_in(form: Form, field: str) -> list[str]:
-    try:
-        urls = [urlsplit(checked_address(it)) for it in form.get(field, "").split() if it != "*"]
-    except CartfillError as error:
-        raise RequestError(field, str(error)) from None
-    return [f"{url.scheme}://{url.netloc}" for url in urls]
+def origins_in(form: Form, field: str) -> list[str]:
+    """One a line."""
+    origins = []
+    for line in filter(None, map(str.strip, form.get(field, "").splitlines())):
+        host = ""
+        with suppress(CartfillError):
+            host = (url := httpx.URL(checked_address(line))).raw_host.decode()
+        if host != "localhost" and not re.fullmatch(r"[\w-]+(\.[\w-]+)+", host):
+            raise RequestError(field, "must look like https://shop.example")
+        origins.append(f"{url.scheme}://{url.netloc.decode()}")
+    return origins
 
 
 def number_in(form: Form, field: str) -> int:

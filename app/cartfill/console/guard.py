@@ -13,7 +13,7 @@ from itsdangerous import BadSignature, TimestampSigner
 from pydantic import SecretStr
 
 from cartfill.errors import RequestError
-from cartfill.store import activity
+from cartfill.json_file import JsonFile
 from cartfill.store.models import Store
 
 COOKIE = "cartfill_console"
@@ -28,7 +28,7 @@ HEADERS = {
 _SESSION_SECONDS = 12 * 3600
 _FREE_GUESSES, _LONGEST_WAIT = 3, 60
 _LARGEST_FORM = 200_000
-_GUESSES, _LOGOUTS = "console_guesses_by_client", "console_logouts"
+_LOGOUTS = "console_logouts"
 _MOST_CLIENTS = 1000
 SHORTEST_PASSWORD = 12
 
@@ -39,7 +39,9 @@ class Guard:
     """The password is the settings' where they have one. Else it is the owner's own, kept as a hash."""
 
     def __init__(self, store: Store, fixed: SecretStr | None) -> None:
-        self._store, self._database = store, store.activity
+        self._store = store
+        # Not in the database, since the owner must get in to restore that.
+        self._guesses = JsonFile(store.root / "guesses.json")
         self.fixed = fixed.get_secret_value() if fixed else None
 
     @property
@@ -49,12 +51,9 @@ class Guard:
     def session(self, request: Request) -> str:
         """The session's id, which its forms carry against cross-site requests."""
         refuse_other_origins(request)
+        cookie = request.cookies.get(COOKIE, "")
         with suppress(BadSignature):
-            session = (
-                self.signer("session")
-                .unsign(request.cookies.get(COOKIE, ""), _SESSION_SECONDS)
-                .decode()
-            )
+            session = self.signer("session").unsign(cookie, _SESSION_SECONDS).decode()
             if self.is_claimed and session not in self._store.keys.read().get(_LOGOUTS, {}):
                 return session
         raise HTTPException(401, "")
@@ -76,17 +75,15 @@ class Guard:
     def check_password(self, request: Request, password: str) -> None:
         """Wrong guesses are counted by client, and in the store, so that more workers allow no more."""
         client, now = _client_of(request), time.time()
-        with self._database.writing(create=True) as connection:
-            guesses = activity.state(connection, _GUESSES) or {}
+        with self._guesses.editing() as guesses:
             failures, last = guesses.pop(client, (0, 0))
-            wait = min(2 ** min(failures - _FREE_GUESSES, 9), _LONGEST_WAIT) * (
-                failures >= _FREE_GUESSES
-            )
+            wait = _wait_after(failures)
             if 0 < (left := last + wait - now) <= wait:
                 raise HTTPException(429, f"Too many wrong passwords. Wait {left + 1:.0f} seconds.")
             if not (is_right := self._is_password(password)):
                 guesses[client] = failures + 1, now
-            activity.set_state(connection, _GUESSES, dict(list(guesses.items())[-_MOST_CLIENTS:]))
+            for oldest in list(guesses)[:-_MOST_CLIENTS]:
+                del guesses[oldest]
         if not is_right:
             raise HTTPException(401, "That is not the password.")
 
@@ -139,14 +136,19 @@ def require_session(given: str, session: str) -> None:
         raise HTTPException(403, "This form is not from your session. Reload its page.")
 
 
+def _wait_after(failures: int) -> int:
+    """In seconds."""
+    beyond = failures - _FREE_GUESSES
+    return 0 if beyond < 0 else min(2 ** min(beyond, 9), _LONGEST_WAIT)
+
+
 def _digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
 def _hashed(password: str, salt: str) -> str:
-    return (
-        f"{salt} {hashlib.scrypt(password.encode(), salt=salt.encode(), n=2**14, r=8, p=2).hex()}"
-    )
+    digest = hashlib.scrypt(password.encode(), salt=salt.encode(), n=2**14, r=8, p=2)
+    return f"{salt} {digest.hex()}"
 
 
 def _client_of(request: Request) -> str:
@@ -155,6 +157,7 @@ def _client_of(request: Request) -> str:
     with suppress(ValueError):
         if ip_address(client).is_private:
             client = request.headers.get("x-forwarded-for", client).rpartition(",")[2].strip()
+        client = client.removeprefix("::ffff:")  # An IPv4 client of a socket that takes both.
         return str(ip_network((client, 64 if ":" in client else 32), strict=False))
     return client[:64]
 

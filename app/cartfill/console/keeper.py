@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("cartfill.serving")
 
-_TICK_SECONDS, _BACKUPS_KEPT = 2, 7
+_TICK_SECONDS, _WAITING_SECONDS, _BACKUPS_KEPT = 2, 86_400, 7
 _NIGHTLY, _TOLD_OF_SILENCE = "0 3 * * *", "told_of_silence"
 
 
@@ -44,11 +45,9 @@ class Keeper:
                 logged = repr(error)
 
     def tick(self, now: float) -> None:
-        console, nightly, job = (
-            self._console,
-            self._console.settings.nightly,
-            self._console.jobs.status(),
-        )
+        console, nightly = self._console, self._console.settings.nightly
+        self._drop_abandoned_uploads(now)
+        job = console.jobs.status()
         if job.get("is_running"):
             return
         pointer = self._store.pointer()
@@ -67,12 +66,17 @@ class Keeper:
                 sync(self._store, console.settings)
         elif nightly.update_minutes and now > self._updated_at + 60 * nightly.update_minutes:
             self._updated_at, position = now, self._store.orders.position()
-            if not pointer.held and position not in (
-                self._position,
-                self._store.manifest(pointer.version).log_position,
-            ):
+            learnt = self._store.manifest(pointer.version).log_position
+            if not pointer.held and position not in (self._position, learnt):
                 self._position = position
-                console.jobs.begin("Adding new orders", [["update", "--gated"]])
+                console.jobs.begin("Adding new orders", ["update", "--gated"])
+
+    def _drop_abandoned_uploads(self, now: float) -> None:
+        """They are as they came, with customers' names and addresses."""
+        for path in self._store.uploads.glob("waiting/*/*"):
+            with suppress(FileNotFoundError):
+                if now > path.stat().st_mtime + _WAITING_SECONDS:
+                    path.unlink()
 
     def _next_night(self) -> float:
         """It counts from the last one, so a night that the server slept through is made up for."""
@@ -81,11 +85,8 @@ class Keeper:
         if not (last := self._store.owner.read().get("night_at")):
             with self._store.owner.editing() as owner:
                 last = owner["night_at"] = time.time()
-        return (
-            Schedule(settings.nightly.schedule or _NIGHTLY, zone)
-            .next_after(datetime.fromtimestamp(last, UTC))
-            .timestamp()
-        )
+        schedule = Schedule(settings.nightly.schedule or _NIGHTLY, zone)
+        return schedule.next_after(datetime.fromtimestamp(last, UTC)).timestamp()
 
     def _after_night(self, fault: str | None) -> None:
         nightly, folder = self._console.settings.nightly, self._store.root / "backups"

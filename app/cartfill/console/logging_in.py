@@ -18,15 +18,10 @@ _NEVER_KEPT = ("csrf", "password", "old_password", "secret", "smtp_password")
 
 async def ask_for_password(request: Request) -> Response:
     """It keeps where the owner was going, and the form that they were sending."""
-    is_form = request.headers.get("content-type", "").startswith("application/x-www-form")
-    form = (
-        {key: it for key, it in (await read_form(request)).items() if key not in _NEVER_KEPT}
-        if is_form
-        else None
-    )
-    goal = request.url.path.removeprefix("/admin/") + f"?{request.url.query}" * bool(
-        request.url.query
-    )
+    url, form = request.url, {}
+    if request.headers.get("content-type", "").startswith("application/x-www-form"):
+        form = {key: it for key, it in (await read_form(request)).items() if key not in _NEVER_KEPT}
+    goal = url.path.removeprefix("/admin/") + f"?{url.query}" * bool(url.query)
     return _login_page(request, 401, {"goal": goal, "kept": json.dumps(form) if form else ""})
 
 

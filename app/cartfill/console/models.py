@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from cartfill.console.health import standing_fault
 from cartfill.console.page import Posted, Visit, go_to
 from cartfill.errors import CartfillError
 from cartfill.store.reports import nights
@@ -26,6 +27,9 @@ def models(page: Visit) -> Response:
         manifests=manifests,
         nights=nights(store, 30),
         is_self_run=page.console.is_self_run,
+        can_train=page.console.can_train(),
+        job_fault=standing_fault(page.console),
+        serving=(live := page.console.live()) and live.model_version,
     )
 
 
@@ -38,6 +42,5 @@ def roll_back(page: Visit, form: Posted) -> Response:
 @router.post("/train")
 def train(page: Visit, form: Posted) -> Response:
     has_begun = page.console.retrain(force=form.get("do") == "force")
-    return go_to(
-        f"{'models' if page.console.store.pointer() else 'setup'}?done={'' if has_begun else 'busy'}"
-    )
+    back = "models" if page.console.store.pointer() else "setup"
+    return go_to(back if has_begun else f"{back}?done=busy")

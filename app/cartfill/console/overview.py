@@ -31,6 +31,7 @@ def overview(page: Visit) -> Response:
         manifest=manifest,
         knowledge=knowledge(manifest.data["orders"]),
         on_offer=int(live.snapshot.is_eligible.sum()),
+        has_experiment=bool(live.snapshot.experiment.name or (results and results["variants"])),
         is_newest=manifest.version == store.current().published[-1],
         seen=seen.get("answered"),
         shop=shop,

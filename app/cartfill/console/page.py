@@ -13,21 +13,26 @@ from cartfill.console.guard import HEADERS, Form, Guard
 from cartfill.results.page import templates
 
 _LAST_SECOND = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
+_OUTCOMES = {
+    "published": "Went well",
+    "unchanged": "Nothing new",
+    "held": "Held back",
+    "rejected": "Rejected",
+    "failed": "Failed",
+}
 
 
 class Page:
-    """One request of a logged-in merchant."""
-
     def __init__(self, request: Request) -> None:
         self.console: Console = request.app.state.console
         self.guard: Guard = request.app.state.guard
         self.request, self.session = request, self.guard.session(request)
 
     def show(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-        done = self.request.query_params.get("done", "")
         common = {
             "csrf": self.session,
-            "done": done,
+            "done": self.request.query_params.get("done", ""),
+            "outcomes": _OUTCOMES,
             "when": self._when,
             "ago": _ago,
             "job": self.console.jobs.status(),
@@ -42,10 +47,8 @@ class Page:
         return (self.console.settings.server.public_url or seen).rstrip("/")
 
     def _when(self, moment: float | str | datetime) -> str:
-        at = local_time(
-            datetime.fromtimestamp(min(max(_seconds(moment), 0), _LAST_SECOND), UTC),
-            self.console.zone,
-        )
+        seconds = min(max(_seconds(moment), 0), _LAST_SECOND)
+        at = local_time(datetime.fromtimestamp(seconds, UTC), self.console.zone)
         return f"{at.day} {at:%b %Y, %H:%M}"
 
 

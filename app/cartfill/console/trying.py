@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
 
-from cartfill.console.forms import amount_in
+from cartfill.console.forms import amount_in, fault_in
 from cartfill.console.page import Visit
 from cartfill.errors import RequestError
 from cartfill.recommend.recommender import request_of
@@ -28,10 +28,9 @@ def try_a_cart(
     market: str = "",
 ) -> Response:
     snapshot, cart = page.console.snapshot, list(dict.fromkeys(item))
-    index, gap = snapshot.catalog_index, amount_in({"gap": gap}, "gap") or ""
+    index = snapshot.catalog_index
     best_sellers = (index.items[row] for row in index.sales_order[:_FOUND].tolist())
     found = page.console.store.catalog.search(q, most=_FOUND) if q.strip() else list(best_sellers)
-    target = {"gap": gap} if gap else {"promotion": promotion} if promotion else {}
     place = {}
     if chosen := snapshot.settings.markets.get(market):
         country, rate = next(iter(chosen.countries), None), chosen.rate and str(chosen.rate)
@@ -40,13 +39,15 @@ def try_a_cart(
     explained: Any = None
     fault = threshold = None
     try:
+        amount = amount_in(asked, "gap")
+        target = {"gap": amount} if amount else {"promotion": promotion} if promotion else {}
         explained = explain(
             snapshot, request_of(cart, _LISTS | target | place), [it.item_id for it in found]
         )
-        if gap and explained["reply"]["subtotal"]:
+        if amount and explained["reply"]["subtotal"]:
             threshold = Decimal(explained["reply"]["subtotal"]) + Decimal(explained["reply"]["gap"])
     except RequestError as error:
-        fault = error
+        fault = fault_in(error)
 
     def link(items: list[str]) -> str:
         return "/admin/try?" + urlencode({"item": items, **asked}, True)
@@ -55,7 +56,12 @@ def try_a_cart(
         "try.html",
         422 if fault else 200,
         **asked,
-        **{"form": asked, "cart": cart, "link": link, "found": found, "place": place},
+        form=asked,
+        cart=cart,
+        link=link,
+        found=found,
+        place=place,
+        has_sales=bool(snapshot.model.manifest.data["orders"]),
         markets={"": "At home"} | {name: name for name in snapshot.settings.markets},
         names=[(index.row(it) >= 0 and index.items[index.row(it)].name) or it for it in cart],
         promotions={"": "None"} | {name: name for name in snapshot.promotions},

@@ -3,12 +3,10 @@
 import re
 import shutil
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from consoles import PASSWORD, fill, log_in, press
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
@@ -21,6 +19,7 @@ from cartfill.results.simulation import simulate
 from cartfill.store.activity import read_state
 from cartfill.store.models import Store
 from cartfill_training.jobs.retraining import RetrainingJob
+from consoles import PASSWORD, csrf_of, fill, log_in, logged_in, press
 from helpers import api, ids, needs, patch, quick, running, wait_for
 from shops.admin_apis import listening
 
@@ -165,19 +164,6 @@ def test_every_page_is_accessible_and_fits_a_phone(browser, trained_store, tmp_p
             assert (page.evaluate("document.documentElement.scrollWidth"), path) == (360, path)
             assert not page.locator('img[src="x"]').count()
         assert page.evaluate("document.cookie") == ""
-
-
-def csrf_of(reply):
-    return {"csrf": re.search(r'name="csrf" value="(.+?)"', reply.text)[1]}
-
-
-@contextmanager
-def logged_in(store, **settings):
-    with api(quick(store=store, console={"password": PASSWORD}, **settings)) as client:
-        csrf = csrf_of(client.post("/admin/login", data={"password": PASSWORD}))
-        client.send_form = lambda path, **form: client.post(f"/admin/{path}", data=csrf | form)
-        client.csrf = csrf["csrf"]
-        yield client
 
 
 def test_without_a_login_or_from_elsewhere_everything_is_refused(tmp_path):

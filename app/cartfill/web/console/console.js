@@ -8,7 +8,7 @@ for (const field of location.hash.length > 1 ? all("[data-from-link]") : []) {
   if (field.dataset.fromLink) field.form.submit();
 }
 // This drops a link's secret. It also makes the answer to a form a page that Back can return to.
-history.replaceState(null, "", location.pathname + location.search.replace(/[?&]done=\w*$/, ""));
+history.replaceState(null, "", location.pathname + location.search.replace(/[?&]done=\w*$|^\?success=.*/, ""));
 
 addEventListener("submit", (event) => {
   const form = event.target, question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
@@ -20,6 +20,9 @@ addEventListener("submit", (event) => {
 const zone = document.querySelector("#timezone");
 if (zone) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
 
+let isTyping = false;
+addEventListener("input", () => { isTyping = true; });
+
 // A notice of something under way. The page is loaded again once that has changed.
 for (const notice of all("[data-reload]").slice(0, 1)) {
   const timer = setInterval(async () => {
@@ -28,6 +31,8 @@ for (const notice of all("[data-reload]").slice(0, 1)) {
     if (!html) return;
     if (now?.dataset.reload === notice.dataset.reload) return void (notice.textContent = now.textContent);
     clearInterval(timer);
+    // What is being typed comes first.
+    if (isTyping) return void notice.replaceChildren(make("a", { href: location.pathname, textContent: "There is news. Load this page again." }));
     location.assign(location.pathname);
   }, RELOAD);
 }
