@@ -105,6 +105,8 @@ class WooCommerce:
         found.sort(key=lambda it: it["id"], reverse=self.host_drops in ("query", "order"))
         if "include" in query:
             found = [it for it in found if str(it["id"]) in query["include"].split(",")]
+        if "_fields" in query:
+            found = [{"id": it["id"]} for it in found]
         pages = {"x-wp-total": len(found), "x-wp-totalpages": -(-len(found) // size)}
         return 200, found[start : start + size], pages
 

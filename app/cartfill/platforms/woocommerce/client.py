@@ -66,8 +66,12 @@ class WooCommerce(ShopApi):
 
     def check(self) -> list[str]:
         for route in ("products", "orders"):
-            self._call("GET", route, per_page=1)
+            self._probe(route)
         return []
+
+    def _probe(self, route: str) -> None:
+        """It fails where the query is dropped. Where a cache ignores that, its bare id comes back later."""
+        self._call("GET", route, per_page=1, _fields="id")
 
     def page(self, stream: str, since: float | None, cursor: str | None) -> Page:
         if stream == "customers" and since:  # It cannot be asked which have changed.
@@ -95,7 +99,7 @@ class WooCommerce(ShopApi):
         """A page by id, and the total if the host passes it on. Raises if it is not the page asked for."""
         route, before = stream.split()[-1], self._last_page
         if stream != before.stream:
-            self._call("GET", route, per_page=1)  # It fails where the query is dropped.
+            self._probe(route)
         query: Json = {"per_page": _PAGE, "offset": offset, "orderby": "id", "order": "asc"}
         if since:
             after = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%S")
@@ -105,8 +109,8 @@ class WooCommerce(ShopApi):
         ids = [record["id"] for record in found]
         self._last_page = _PageRead(stream, offset, ids)
         is_repeat = (stream, ids) == (before.stream, before.ids) and offset > before.offset
-        is_short = not offset and len(ids) == 1 and (total or 0) > 1
-        if (is_repeat and ids[1:]) or is_short:
+        is_probes = found and found[0].keys() <= {"id", "_links"}
+        if (is_repeat and ids[1:]) or is_probes:
             raise CartfillError(self.connection.address + _CACHED)
         if ids != sorted(ids) and total != len(ids):  # The cursor would skip records.
             raise CartfillError(
