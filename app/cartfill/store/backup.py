@@ -39,6 +39,9 @@ def back_up(store: Store, archive: Path) -> None:
             with suppress(NoDatabaseError):
                 _copy(ours, theirs)
         files = {path.name: path for path in folder.glob("*.sqlite")}
+        for name, path in files.items():
+            if not _is_intact(path):  # Its backup would pass for a good one, and push those out.
+                raise CartfillError(f"{store.root / name} is damaged; restore an earlier backup")
         if not (files or pointer):
             raise CartfillError(f"the store {store.root} is empty, so there is nothing to back up")
         extra = [*map(store.root.joinpath, _FILES), *store.reports.glob("*.json")]
@@ -112,6 +115,12 @@ def _overwrite(source: Path, target: Path) -> None:
         closing(sqlite3.connect(target, 30)) as writer,
     ):
         reader.backup(writer)
+
+
+def _is_intact(path: Path) -> bool:
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as connection:
+        return connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+    return False
 
 
 def _unpacked(archive: Path, folder: Path) -> dict[str, Any]:

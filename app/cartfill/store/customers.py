@@ -44,6 +44,7 @@ class Customers:
         self.ledger = ledger
         """A second list of the erased hashes. It is outside the database, so a restore keeps it."""
         self._database, self.secret, self._are_in_model = database, secret, are_in_model
+        self._ever_listed: set[int] = set()
 
     def key(self, customer_id: str | None) -> int:
         return customer_key(self.secret, customer_id) if self.secret else GUEST
@@ -120,9 +121,14 @@ class Customers:
         """Before the database is replaced: list its erasures in the ledger, and `others` too."""
         with suppress(CartfillError), self._database.reading() as (connection, _):
             others = others.union(connection.scalars(erasures.select()))
-        self._list(others - self.erased_in_ledger())
+        self._list(others)
 
     def erased_in_ledger(self) -> set[int]:
+        """Also those that it listed earlier, in case an older folder has taken the store's place."""
+        self._ever_listed = self._ever_listed | self._listed()
+        return self._ever_listed
+
+    def _listed(self) -> set[int]:
         with suppress(FileNotFoundError):
             return {int(key) for key in self.ledger.read_text().split() if key.isdecimal()}
         return set()
@@ -130,13 +136,14 @@ class Customers:
     def _match_ledger(self, connection: sa.Connection) -> None:
         listed, stored = self.erased_in_ledger(), set(connection.scalars(erasures.select()))
         _erase(connection, listed - stored)
-        self._list(stored - listed)
+        self._list(stored | listed)
 
     def _list(self, keys: set[int]) -> None:
-        if keys:
+        self._ever_listed = self._ever_listed | keys
+        if new := keys and keys - self._listed():
             self.ledger.parent.mkdir(parents=True, exist_ok=True)
             with self.ledger.open("a") as file:
-                file.writelines(f"\n{key}\n" for key in keys)
+                file.writelines(f"\n{key}\n" for key in new)
             flush_to_disk(self.ledger)
 
 

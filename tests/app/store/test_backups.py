@@ -73,7 +73,12 @@ def test_a_damaged_archive_changes_nothing_and_a_damaged_store_is_mended(tmp_pat
     (tmp_path / "cut.zip").write_bytes(archive.read_bytes()[:-500])
     with pytest.raises(CartfillError, match="damaged"):
         restore(running, tmp_path / "cut.zip")
-    (store / "activity.sqlite").write_bytes(b"no database" * 1000)
+    add(running, "an-order")
+    log = running.activity.path
+    log.write_bytes(log.read_bytes().replace(b"an-order", b"an-error", 1))
+    with pytest.raises(CartfillError, match=r"activity\.sqlite is damaged"):
+        back_up(running, archive)
+    log.write_bytes(b"no database" * 1000)
     restore(running, archive)
     assert order_ids(running) == {"1"}
 
@@ -95,16 +100,19 @@ def test_no_order_is_taken_while_its_log_is_away(tmp_path, mishap):
     assert order_ids(Store(folder)) == {"before", "after"}
 
 
-@pytest.mark.parametrize("mishap", ["restore", "copy", "reset"])
+@pytest.mark.parametrize("mishap", ["restore", "copy", "folder", "reset"])
 def test_an_erasure_outlasts(tmp_path, mishap):
     add(store := Store(tmp_path / "store", secret=SECRET), "1", customer_id="ann")
     back_up(store, tmp_path / "backup.zip")
-    shutil.copy(store.activity.path, tmp_path / "saved")
+    saved = shutil.copytree(store.root, tmp_path / "saved")
     store.customers.erase(["ann"])
     if mishap == "restore":
         restore(store, tmp_path / "backup.zip")
     elif mishap == "copy":
-        shutil.copy(tmp_path / "saved", store.activity.path)
+        shutil.copy(saved / "activity.sqlite", store.root)
+    elif mishap == "folder":
+        shutil.rmtree(store.root)
+        saved.rename(store.root)
     else:
         store.customers.reset(force=True)
     add(store, "2", customer_id="ann")
