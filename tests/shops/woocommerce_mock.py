@@ -21,6 +21,7 @@ PRODUCT_OF = dict(enumerate(PRODUCTS, 100))
 
 class MockShop:
     def __init__(self):
+        self._context = None
         self.ids = {product["name"]: id_ for id_, product in PRODUCT_OF.items()}
         fields = {"type": "simple", "status": "publish", "sale_price": ""}
         self.exported = [fields | product | {"id": id_} for id_, product in PRODUCT_OF.items()]
@@ -39,10 +40,13 @@ class MockShop:
 
     def visit(self, page):
         self._lines, self._country, self._coupon = {}, BASE, None
-        page.goto("about:blank")
-        page.context.unroute("**/shop/**")
-        page.context.route("**/shop/**", self._serve)
+        if page.context is not self._context:
+            self._context = page.context
+            page.context.route("**/shop/**", self._serve)
         return self._store
+
+    def leave(self, page):
+        """A page that stays open only reads this cart."""
 
     def quotes(self, _, asked):
         return list(map(self._quote, asked))

@@ -103,12 +103,16 @@ class RealShop:
             return replies[-1]["body"]
 
         assert self._has_extras or not cookies, "copy woocommerce_extras.php to mu-plugins"
-        page.goto("about:blank")
+        self.leave(page)
         page.context.unroute("**/shop/**")
         page.context.clear_cookies()
         for name, value in cookies.items():
             page.context.add_cookies([{"name": name, "value": str(value), "url": self.url}])
         return store
+
+    def leave(self, page):
+        """Any request of an open page saves its session, over what changed meanwhile."""
+        page.goto("about:blank")
 
     def quotes(self, page, asked):
         return page.request.post(f"{self.url}/?wc-ajax=cartfill_quote", data=asked).json()

@@ -38,6 +38,13 @@ ADDRESSES = {
 }
 CLOSING = ":is([aria-labelledby=items], [aria-labelledby=ways], [aria-labelledby^=bundles], [aria-labelledby=topUps]) li:has(button)"
 SETTLED = "() => [...document.querySelectorAll('cart-fill:not([lazy])')].some((widget) => widget.shadowRoot?.firstChild.ariaBusy === 'false')"
+IS_FREE = "() => /earned free|is available/.test(document.querySelector('cart-fill:not([lazy])')?.shadowRoot?.querySelector('[role=status]').textContent)"
+# Answers each row's question for a size. Returns its button's label, its size and its text.
+CHOOSE = """(rows) => rows.map((row) => {
+  const chooser = row.querySelector("select");
+  if (chooser?.value === "") Object.assign(chooser, { selectedIndex: 1 }).dispatchEvent(new Event("change"));
+  return [row.querySelector("button").ariaLabel, chooser?.selectedOptions[0].text, row.textContent];
+})"""
 UNCHOSEN = "Free shipping is available, but a paid rate is selected. Change it at checkout."
 CARTS = int(os.environ.get("CARTFILL_TEST_CARTS", 3))
 expect.set_options(timeout=60_000)
@@ -106,19 +113,9 @@ def counted(cart, case, tax_mode):
     return minor / 10 ** cart["totals"]["currency_minor_unit"]
 
 
-def chooses(row):
-    """Answers a row's question for a size. Returns the row's size, if it has any."""
-    chooser = row.get_by_role("combobox")
-    if chooser.count() and not chooser.input_value():
-        chooser.select_option(index=1)
-    return chooser.locator("option:checked").text_content() if chooser.count() else None
-
-
-def additions(row, shop):
+def additions(shop, label, size, text):
     """What a row's button would add, by the names that the shopper sees."""
-    size = chooses(row)
-    names = row.get_by_role("button").get_attribute("aria-label").partition(": ")[2].split(", ")
-    more = re.search(r"(\d+) more for", row.text_content())
+    names, more = label.partition(": ")[2].split(", "), re.search(r"(\d+) more for", text)
     if names == ["Cap"]:
         return [
             {
@@ -147,7 +144,7 @@ def undoing(before, after):
 
 def check(page, shop, case, tax_mode, tally):
     store, widget = open_cart(page, shop, case)
-    before, claim = store("cart"), widget.get_by_role("status", include_hidden=True).text_content()
+    before, claim = store("cart"), widget.locator("[role=status]").text_content()
     offered = widget.locator("li:has(button)").all_text_contents()
     assert not any(name in text for name in NOT_SOLD for text in offered), case
     if ships_free(before) or threshold_of(case) is None:
@@ -167,20 +164,19 @@ def check(page, shop, case, tax_mode, tally):
     assert float(gap[1].replace(",", "")) == pytest.approx(
         threshold_of(case) - counted(before, case, tax_mode), abs=rounding + 1e-6
     ), case
-    rows = widget.locator(CLOSING).filter(has_not_text="Instead of").all()
-    suggestions = [additions(row, shop) for row in rows]
-    tally.update(["away"] + ["with suggestions"] * bool(rows) + ["suggestions added"] * len(rows))
+    rows = widget.locator(CLOSING).filter(has_not_text="Instead of")
+    suggestions = [additions(shop, *row) for row in rows.evaluate_all(CHOOSE)]
+    tally.update(["away"] + ["with suggestions"] * bool(suggestions))
+    tally["suggestions added"] += len(suggestions)
     cart = before
     for at, suggestion in enumerate(suggestions):
         if at:
             adding = [("cart/add-item", item) for item in suggestion]
             cart = store("batch", [*undoing(before, cart), *adding])
         else:
-            rows[0].get_by_role("button").click()
-            expect(widget.get_by_role("status")).to_contain_text(
-                re.compile("earned free|is available")
-            )
-            page.goto("about:blank")
+            rows.locator("button").first.click()
+            page.wait_for_function(IS_FREE)
+            shop.leave(page)
             cart = store("cart")
         assert (ships_free if case.cart == "bare" else pays_nothing)(cart), (case, suggestion)
     return None
@@ -226,10 +222,10 @@ def test_a_size_or_a_swap_is_the_right_variant_and_earns_it(page, shop, api):
             ({"Tea 19": 1}, f"Tee - {size}", "Add: Tee"),
             ({"Oil - 500 ml": 1, filler: 1}, "Oil - 3 l", "Swap"),
         ][at % 3]
+        store, widget = open_cart(page, shop, Case(held, cart=cart_page(at)))
         with page.expect_response("**/v1/recommendations") as asked:
-            store, widget = open_cart(page, shop, Case(held, cart=cart_page(at)))
+            widget.evaluate("(widget) => widget.setAttribute('top-n', 20)")
         assert asked.value.json()["unknown_items"] == []
-        widget.evaluate("(widget) => widget.setAttribute('top-n', 20)")
         row = widget.locator(CLOSING, has=page.get_by_role("button", name=action))
         if action != "Swap":
             row.get_by_role("combobox").select_option(label=size)
@@ -432,7 +428,7 @@ if REAL:
         # Of 9,082.20 it holds 5,045.16.
         expect(widget).to_contain_text("You're ¥4,038 away")
         row = widget.locator(CLOSING).first
-        chooses(row)
+        row.evaluate_all(CHOOSE)
         row.get_by_role("button").click()
         expect(widget).to_contain_text("earned")
         assert pays_nothing(store("cart"))
@@ -452,7 +448,7 @@ if REAL:
         store, widget = open_cart(page, shop, Case({"Tea 17": 1}, "FR"), threshold=45)
         expect(widget).to_contain_text("$11.67 away")
         row = widget.locator(CLOSING).first
-        chooses(row)
+        row.evaluate_all(CHOOSE)
         row.get_by_role("button").click()
         expect(widget).to_contain_text("earned")
         assert pays_nothing(store("cart"))
