@@ -400,7 +400,7 @@ def test_in_each_currency_every_claim_is_the_checkouts(page, themed):
         away = f"You're {symbol}{gap:,.{digits}f} away from free shipping"
         return away if gap > 0 else "You've earned free shipping"
 
-    draw, tally = random.Random(0), Counter()
+    draw, tally = random.Random(themed.theme), Counter()
     cheap = sorted(id_ for id_, cents in themed.prices.items() if cents < 1500)
     for at, (country, *terms) in zip(range(CARTS), cycle(MARKETS)):
         themed.lines = {id_: draw.randint(1, 2) for id_ in draw.sample(cheap, draw.randint(1, 2))}
@@ -418,9 +418,13 @@ def test_in_each_currency_every_claim_is_the_checkouts(page, themed):
         row = draw.choice(rows)
         if row.locator("select").count():
             row.locator("select").select_option(index=row.locator("option").count() - 1)
-        row.get_by_role("button").click()
+        shown, before = row.locator("b").text_content(), dict(themed.lines)
+        row.locator("button").click()
         expect(widget).to_contain_text("earned")
         assert "earned" in claim(*terms), (at, themed.lines)
+        added = Counter(themed.lines) - Counter(before)
+        price = sum(themed.price(id_) * units for id_, units in added.items()) / 100
+        assert float(shown[1:].replace(",", "")) == price
         themed.expect_the_theme_to_show_the_cart()
         tally[country, "closed"] += 1
     print(dict(tally))
@@ -429,6 +433,7 @@ def test_in_each_currency_every_claim_is_the_checkouts(page, themed):
 def test_an_item_that_is_under_a_yen_short_is_not_said_to_get_there(page, shopify):
     def suggesting(route):
         brush = {"item_id": "grinder-brush", "variant_id": "71", "url": "/products/brush"}
+        brush["price"] = "2100"
         lists = {"items": [brush], "bundles": [], "top_ups": [], "swaps": [], "partial": []}
         route.fulfill(
             json=route.fetch().json() | lists | {"picks": [{"list": "items", "index": 0}]}

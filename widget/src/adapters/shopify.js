@@ -69,7 +69,7 @@ export function shopify(widget) {
     if (max && units > max) return null;
     const mustChoose = item.needs_choice || matching.length > 1 || product.requires_selling_plan ||
       variant.requires_selling_plan || units < min || units % increment;
-    const price = variant.price === undefined ? item.price : decimal(variant.price, item.price?.includes(".") === false ? 0 : 2);
+    const price = variant.price === undefined ? item.price : decimal(variant.price, 2);
     const page = `${root}products/${handle}`;
     return price && { price, variant_id: String(variant.id), url: `${page}?variant=${variant.id}`, choose: mustChoose ? page : null };
   }
