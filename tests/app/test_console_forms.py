@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import time
 import zipfile
 from html import unescape
@@ -190,6 +191,18 @@ def test_a_mark_that_may_be_for_thousands_is_refused(field, text, amount):
     else:
         with pytest.raises(RequestError, match="two ways"):
             amount_in({field: text}, field)
+
+
+@pytest.mark.parametrize(
+    ("third", "field"), [(("60", "9"), "threshold"), (("90", "4,5"), "save"), (("90", "x"), "save")]
+)
+def test_a_fault_in_the_tiers_marks_its_own_field(store, third, field):
+    form = {"name": "p", "kind": "tiers", "do": "save"}
+    for at, (threshold, save) in enumerate([("50", "2"), ("70", "5"), third]):
+        form |= {f"tiers.{at}.threshold": threshold, f"tiers.{at}.save": save}
+    with logged_in(store) as client:
+        page = client.send_form("edit/promotion", **form).text
+    assert re.findall(r'name="([\w.]+)"[^>]* aria-invalid', page) == [f"tiers.2.{field}"]
 
 
 def test_an_address_becomes_the_origin_that_a_browser_sends():

@@ -2,7 +2,10 @@
 
 import re
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import partial
+from itertools import pairwise
+from operator import le, lt
 from typing import Any, Literal
 
 from fastapi import APIRouter, Response
@@ -22,6 +25,7 @@ from cartfill.store.merchandising import SINGLE, ConflictError
 router = APIRouter()
 Editable = Literal["promotion", "rule", "margin", "market"]
 _HISTORY, _AS_ABOVE = 30, "as_above"
+_ORDER_OF_TIERS = (("rising threshold", "threshold", lt), ("save less", "save", le))
 _WITHOUT_FIELDS = ("discounts", "counts")
 """What only the API can set."""
 _TIER = re.compile(r"(.*tiers\.)(\d{1,2})(\.\w+)")
@@ -82,7 +86,7 @@ def submit(page: Visit, kind: Editable, form: Posted) -> Response:
         refuse_pin_on_blocked(console, name, value if kind == "rule" else None)
         console.save_form(kind, name, value, number_in(form, "version"))
     except (ValidationError, RequestError) as error:
-        return _form_page(page, kind, form, 422, fault=fault_in(error))
+        return _form_page(page, kind, form, 422, fault=_at_its_tier(fault_in(error), form))
     except ConflictError:
         reason = "someone else has changed this, or the name is taken. Open it again in a new tab"
         return _form_page(page, kind, form, 409, fault=RequestError("name", reason))
@@ -148,6 +152,18 @@ def _with_tiers_in_a_row(form: Form) -> Form:
     return moved
 
 
+def _at_its_tier(fault: RequestError, form: Form) -> RequestError:
+    """A fault in the order of the tiers is laid at the first that is out of place."""
+    market = "".join(re.findall(r"^markets\.[^.]+\.", fault.field))
+    for words, key, is_in_order in _ORDER_OF_TIERS:
+        if words in fault.reason:
+            fields = [it for it in form if it.startswith(f"{market}tiers.") and it.endswith(key)]
+            for before, field in pairwise(fields):
+                if not is_in_order(*(Decimal(amount_in(form, it) or 0) for it in (before, field))):
+                    return RequestError(field, fault.reason)
+    return fault
+
+
 def refuse_pin_on_blocked(console: Console, name: str, rule: Any) -> None:
     if not rule or rule.get("action") != "pin":
         return
@@ -166,14 +182,17 @@ def _name_of(index: CatalogIndex, item_id: str) -> str:
 def _described(index: CatalogIndex, value: Any, key: str = "") -> str:
     """An edit's value in a line. `key` is the one that it lies under."""
     if isinstance(value, dict):
-        parts = "; ".join(
+        named = (
             f"{name.replace('_', ' ')} {_described(index, it, name)}" for name, it in value.items()
         )
+        parts = "; ".join(map(str.strip, named))
         return f"({parts})" if key else parts
     if isinstance(value, list):
         return ", ".join(_described(index, it, key) for it in value[:5]) + " ..." * bool(value[5:])
     if key.endswith("items"):
         return _name_of(index, value)
+    if value is True:  # Its key says all.
+        return ""
     return value.replace("_", " ") if key == "kind" else str(value)
 
 

@@ -272,7 +272,7 @@ def _column_questions(kind: Export, read: dict[str, Any]) -> dict[str, Question]
     return {
         f"columns.{field}": Question(
             f"The {title}",
-            {"": f"As found: {used[field]}" if field in used else "Find it if you can"}
+            {"": f"As found: {used[field]}" if field in used else "Automatic"}
             | headings
             | {_NO_COLUMN: "There is none"},
         )

@@ -167,9 +167,11 @@ def summarise(
     if unclear and unclear.low <= 0 <= unclear.high:
         lacking = visitors_needed(unclear, log1p(SOUGHT_LIFT)) - (profit.visitors if profit else 0)
         more_days = max(ceil(lacking * max(days, 1) / visitors), 0)
+    # Rounded as the table's figures are, so that the two agree.
+    stated = profit and profit._replace(**_interval(profit))
     cap, looks = capped(*closed)[2], (measures.lift(kept, look) for look in range(LOOKS))
     return {
-        "summary": headline(rungs, profit, name, experiment.holdout_sees, is_ended),
+        "summary": headline(rungs, stated, name, experiment.holdout_sees, is_ended),
         "ladder": rungs,
         "variants": variants,
         "markets": {
@@ -213,7 +215,7 @@ def _warnings(
     return warnings
 
 
-def _interval(lift: Lift | None) -> dict[str, float | None]:
+def _interval(lift: Lift | None) -> dict[str, Any]:
     return {
         name: round(float(getattr(lift, name)), 4) if lift else None
         for name in ("estimate", "low", "high")
