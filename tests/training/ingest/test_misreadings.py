@@ -220,7 +220,8 @@ p1,shop,Scarf,A,Length,Short,15.00,12.50,Yes,Unlimited,Yes
 """
 MAGENTO = """sku,store_view_code,product_type,name,price,is_in_stock,configurable_variations
 S,de,configurable,Scarf,,1,"sku=A,length=Short|sku=B,length=Long"
-A,de,simple,Scarf,12.50,1,
+A,de,simple,Schal,,,
+A,default,simple,Scarf,12.50,1,
 A,fr,simple,Écharpe,99,1,
 B,de,simple,Scarf,19,0,
 """

@@ -12,23 +12,13 @@ _WIX_MEDIA = "https://static.wixstatic.com/media/"
 
 
 def magento(rows: list[Row]) -> Iterator[Row]:
-    """A configurable product lists its children. A store view's row counts where it is the only one."""
-    first: dict[str, Row] = {}
-    for row in sorted(rows, key=lambda row: "store_view" in row):
-        first.setdefault(row.get("item_id", ""), row)
-    rows = [row for row in rows if "store_view" not in row or first[row.get("item_id", "")] is row]
-    options = {
-        sku: as_options(
-            (name.capitalize(), value) for name, value in re.findall(r",([^=,]+)=([^,]*)", rest)
-        )
-        for row in rows
-        for sku, rest in re.findall(r"(?:^|\|)sku=([^,|]+)([^|]*)", row.get("children", ""))
-    }
-    parents = {
-        sku: row
-        for row in rows
-        for sku in re.findall(r"(?:^|\|)sku=([^,|]+)", row.get("children", ""))
-    }
+    """A configurable product lists its children, with their options."""
+    rows = _without_store_views(rows)
+    parents, options = {}, {}
+    for row in rows:
+        for sku, rest in re.findall(r"(?:^|\|)sku=([^,|]+)([^|]*)", row.get("children", "")):
+            named = re.findall(r",([^=,]+)=([^,]*)", rest)
+            parents[sku], options[sku] = row, as_options((it.capitalize(), of) for it, of in named)
     for row in rows:
         if says(row, "type", "configurable", "grouped", "bundle", "giftcard"):
             continue
@@ -47,6 +37,16 @@ def magento(rows: list[Row]) -> Iterator[Row]:
             "in_stock": "false" if is_hidden else row.get("in_stock", ""),
             "date_order": "month_first",
         }
+
+
+def _without_store_views(rows: list[Row]) -> list[Row]:
+    """Where an item has only store views' rows, each field is the first that they state."""
+    own = [row for row in rows if "store_view" not in row]
+    stated, of_views = {row.get("item_id") for row in own}, dict[str | None, Row]()
+    for row in rows:
+        if (sku := row.get("item_id")) not in stated:
+            of_views[sku] = row | of_views.get(sku, {})
+    return [*own, *of_views.values()]
 
 
 def prestashop(rows: list[Row]) -> Iterator[Row]:
