@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+# Most of the libraries' modules are never imported, so Python compiles each at its first use.
+export PIP_COMPILE = 0
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all demo test lint docs widget shopify-schema plugin install lock
 
@@ -56,7 +59,6 @@ install: .venv/.installed
 	$(BIN)/pip install --quiet --no-deps --retries 0 --timeout 10 --index-url $(TORCH_CPU_INDEX) \
 		--constraint constraints.txt torch 2>/dev/null || echo "Taking torch from the usual index"
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
-	$(BIN)/python -m compileall -q app training data
 	$(BIN)/cartfill compile
 	touch $@
 
