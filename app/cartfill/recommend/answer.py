@@ -104,9 +104,9 @@ def _suggestions(candidates: Candidates, picks: Picks | None) -> dict[str, list[
 
 def _hide_margins(reply: Any) -> None:
     """Scores fall along a list. Were they weighted by margin to do so, they would give costs away."""
-    for entries in (reply[name] for name in ("items", "bundles", "partial")):
+    for name, entries in ((name, reply[name]) for name in KINDS if name in reply):
         for entry, score in zip(
             entries, sorted((it["score"] for it in entries), reverse=True), strict=True
         ):
-            for part in (entry, *entry.get("items", ())):
+            for part in (entry, *KINDS[name].items_of(entry)):
                 part["score"] = score
