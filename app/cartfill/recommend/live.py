@@ -23,8 +23,6 @@ from cartfill.store.models import Store
 
 log = logging.getLogger("cartfill.serving")
 
-_LARGE_CATALOG = 20_000
-
 
 class LiveSnapshot:
     """`snapshot` is replaced whole, so readers need no lock."""
@@ -52,19 +50,14 @@ class LiveSnapshot:
 
     def load_model(self, version: str, is_stopgap: bool = False) -> None:
         model = self._store.load(version)
-        position, items, _ = self._store.catalog.changes(None)
+        position, items = self._store.catalog.in_pages()
         snapshot = Snapshot(
             model, self._store.merchandising.applied_to(self._settings), items, is_stopgap
         )
         # The catalog index holds the ids too, in a fifth of the memory.
         model.item_ids = []
-        del items
-        # At 200,000 items, these two releases leave a worker 159 MB in place of 307.
-        if is_large := len(snapshot.catalog_index.items) > _LARGE_CATALOG:
-            snapshot.catalog_index.release_memory()
         _warm(snapshot)
-        if is_large:
-            return_freed_memory()
+        return_freed_memory()
         with suppress(CartfillError):  # Until they can be read, everyone is a guest.
             self._follow_shoppers(snapshot)
         with self._replacing:

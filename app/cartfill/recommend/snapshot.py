@@ -1,6 +1,6 @@
 """A model, a catalog and merchandising settings. A request sees one snapshot from start to end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from decimal import Decimal
 
@@ -30,13 +30,13 @@ class Snapshot:
     """Never changed once it is in use. Each `with_` method gives a new one, and shares the rest."""
 
     def __init__(
-        self, model: Model, settings: Settings, catalog: Sequence[Item], is_stopgap: bool = False
+        self, model: Model, settings: Settings, catalog: Iterable[Item], is_stopgap: bool = False
     ) -> None:
         self.model, self.limits, self.is_stopgap = model, settings.limits, is_stopgap
         self.currency = Currency.of(settings.currency or model.manifest.currency)
         self._prepared = PreparedModel(model)
         self.shoppers = KnownShoppers(model, settings)
-        self.catalog_index = CatalogIndex(model, self.currency, model.item_ids).updated(catalog)
+        self.catalog_index = CatalogIndex.of(model, self.currency, model.item_ids, catalog)
         self._merchandise(settings)
 
     def with_items(self, changed: Sequence[Item]) -> "Snapshot":
@@ -52,11 +52,11 @@ class Snapshot:
         }
         return snapshot
 
-    def with_catalog(self, catalog: Sequence[Item]) -> "Snapshot":
+    def with_catalog(self, catalog: Iterable[Item]) -> "Snapshot":
         """With these items and no others."""
         snapshot, old = copy(self), self.catalog_index
         trained = [old.items[row].item_id for row in range(old.trained)]
-        snapshot.catalog_index = CatalogIndex(self.model, self.currency, trained).updated(catalog)
+        snapshot.catalog_index = CatalogIndex.of(self.model, self.currency, trained, catalog)
         snapshot._merchandise(self.settings)
         return snapshot
 

@@ -21,7 +21,7 @@ _KEPT = [field.name for field in fields(Entry) if field.name not in ("item_id", 
 # The stated fields that have a column. The others are in `details`.
 _STATED = [name for name in ItemUpdate.model_fields if name in items.c and name != "item_id"]
 _COLUMNS = ["item_id", "details", *_STATED, *_KEPT]
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE, _ROWS_A_PAGE = 500, 2500
 VIEWS = {"all": "All items", "withdrawn": "Not on offer", "stuck": "Cannot be added as they are"}
 _MARKS_KEPT = 10_000
 
@@ -55,6 +55,18 @@ class Catalog:
             after = since.revision if since and is_known else 0
             found = [entry.item() for entry in _entries(transaction, items.c.revision > after)]
             return Changes(Position(revision, self._mark(transaction, revision)), found, not after)
+
+    def in_pages(self) -> tuple[Position, Iterator[Item]]:
+        """All items, read as they are needed. `changes` since the position makes them consistent."""
+        with self.database.reading() as transaction:
+            revision = _revision(transaction.connection)
+            return Position(revision, self._mark(transaction, revision)), self._pages()
+
+    def _pages(self) -> Iterator[Item]:
+        after = ""
+        while page := self.search("", after=after, most=_ROWS_A_PAGE):
+            yield from page
+            after = page[-1].item_id
 
     def writing(
         self, only: Sequence[str] | None = None, create: bool = False

@@ -243,3 +243,21 @@ def test_a_stopgap_keeps_to_the_gap_and_the_stock_and_says_what_it_is(store):
     assert not {"grinder-brush", "hand-grinder"} & set(ids(everything_in(reply)))
     live.load_model(live.model_version)
     assert "warming_up" not in codes(answer(live.snapshot, asked))
+
+
+def test_a_catalog_read_in_small_parts_gives_the_same_answers(store, monkeypatch):
+    unsold = ({"item_id": f"new-{at}", "name": "Coffee scoop", "price": "4"} for at in range(9))
+    patch(store, *unsold, {"item_id": "grinder-brush", "variant_id": "71", "prices": {"eu": "3"}})
+    settings = quick(markets={"eu": {"currency": "EUR", "countries": ["DE"], "rate": "0.9"}})
+    carts = [BEANS], ["new-8"], ["kitchen-trousers-m"], [{"item_id": "?", "variant_id": "71"}]
+
+    def answers():
+        shop = Recommender(store, settings)
+        asked = {"gap": "9", "country": "DE", "choices": True, "top_swaps": 2}
+        return [shop.recommend(cart, **asked) | {"request_id": None} for cart in carts]
+
+    whole = answers()
+    monkeypatch.setattr("cartfill.store.catalog._ROWS_A_PAGE", 5)
+    monkeypatch.setattr("cartfill.recommend.inventory.catalog_index._ITEMS_AT_ONCE", 7)
+    assert answers() == whole
+    assert whole[-1]["subtotal"] == "3.00"

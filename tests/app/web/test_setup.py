@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from consoles import PASSWORD, fill, log_in, press, shows
 
+from consoles import PASSWORD, fill, log_in, press, shows
 from helpers import free_port, ids, in_seconds, running, wait_for
 from shops.admin_apis import KEY, SECRET, Shopify, WooCommerce, admin_schema, listening
 

@@ -3,11 +3,10 @@
 The trained items come first, then those that the catalog has gained since.
 """
 
-import gc
-import marshal
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cache
+from itertools import islice
 from typing import Any
 from zlib import crc32
 
@@ -35,6 +34,8 @@ _LEAST_LIKENESS = 0.15
 MOST_SIZES, _MOST_SIZE_CODES = 2, 5000
 _NO_CAP = 10**9
 _IDS_TO_SUGGEST = 3000
+# Python keeps much of the memory that it once needed, so a catalog is never unpacked whole.
+_ITEMS_AT_ONCE = 5000
 
 
 class CatalogIndex:
@@ -45,7 +46,7 @@ class CatalogIndex:
         self.tables = gather(Tables, model.arrays)
         self.trained = size = len(trained_ids)
         self.items = PackedItems()
-        self._unlisted = trained_ids
+        self._is_packed = np.zeros(size, bool)
         self._rows = RowLookup().with_rows(
             {item_id: row for row, item_id in enumerate(trained_ids)}
         )
@@ -82,7 +83,20 @@ class CatalogIndex:
         self.upgrades: dict[int, list[tuple[int, bool]]] = {}
         """These three are caches of this revision's, by row."""
 
-    def updated(self, changed: Sequence[Item]) -> "CatalogIndex":
+    @classmethod
+    def of(
+        cls, model: Model, currency: Currency, trained_ids: Sequence[str], catalog: Iterable[Item]
+    ) -> "CatalogIndex":
+        index = cls(model, currency, trained_ids).updated(catalog)
+        return index.updated(Item(trained_ids[row]) for row in np.flatnonzero(~index._is_packed))
+
+    def updated(self, changed: Iterable[Item]) -> "CatalogIndex":
+        index, items = self, iter(changed)
+        while batch := list(islice(items, _ITEMS_AT_ONCE)):
+            index = index._with_batch(batch)
+        return index
+
+    def _with_batch(self, changed: Sequence[Item]) -> "CatalogIndex":
         index, size = copy(self), len(self.prices)
         index.entries, index.choices, index.upgrades = {}, {}, {}
         rows = self._rows.get_all([item.item_id for item in changed])
@@ -92,10 +106,9 @@ class CatalogIndex:
             {changed[at].item_id: rows.item(at) for at in added.tolist()}
         )
         item_of_row = dict(zip(rows.tolist(), changed, strict=True))
-        blanks = {row: Item(it) for row, it in enumerate(self._unlisted) if row not in item_of_row}
         # Markets' prices have arrays of their own.
         slim = {row: it._replace(prices={}) if it.prices else it for row, it in item_of_row.items()}
-        index.items, index._unlisted = self.items.with_items(blanks | slim), ()
+        index.items = self.items.with_items(slim)
         index._products = self._products.with_rows(
             {
                 it.product_id: row
@@ -107,7 +120,9 @@ class CatalogIndex:
         )
         if len(added):
             index.sales_order = np.append(self.sales_order, rows[added].astype(np.int32))
-        before = {row: self.items[row] for row in item_of_row if row < len(self.items)}
+        before = {
+            row: self.items[row] for row in item_of_row if row < size and self._is_packed[row]
+        }
         old, new = (
             {variant: row for row, item in items.items() for variant in item.variant_ids}
             for items in (before, item_of_row)
@@ -131,6 +146,7 @@ class CatalogIndex:
                 array[places] = values
 
         rounded = self.currency.rounded
+        put("_is_packed", rows, [True] * len(rows))
         put("prices", rows, [NO_PRICE if it.price is None else rounded(it.price) for it in changed])
         put("costs", rows, [np.nan if it.cost is None else rounded(it.cost) for it in changed])
         put("available", rows, [item.available for item in changed])
@@ -157,18 +173,6 @@ class CatalogIndex:
         put("proxies", untrained, proxies)
         put("discounts", untrained, discounts)
         return index
-
-    def release_memory(self) -> None:
-        """Call it once the loaded items are dropped, and before the index is in use.
-
-        The names that it keeps lie scattered among those items, and would hold on to all of their
-        memory. So they are made anew once that has been freed.
-        """
-        kept = marshal.dumps((self._codes, self._label_codes, self._codes_with))
-        self._codes, self._label_codes, self._codes_with = {}, {}, {}
-        labels_of.cache_clear()
-        gc.collect()
-        self._codes, self._label_codes, self._codes_with = marshal.loads(kept)
 
     def differs_only_in_stock(self, other: "CatalogIndex") -> bool:
         names = (

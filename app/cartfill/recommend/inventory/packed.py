@@ -34,7 +34,6 @@ class PackedItems:
         return _unpacked(self._blocks[row // _BLOCK], row % _BLOCK)
 
     def with_items(self, item_of_row: Mapping[int, Item]) -> "PackedItems":
-        """New rows must follow the last without a hole."""
         packed = copy(self)
         packed._size = max(self._size, max(item_of_row, default=-1) + 1)
         blocks = packed._blocks = self._blocks + [b""] * (
