@@ -110,6 +110,13 @@ def test_like_things_are_suggested_where_the_orders_pair_them(small_shop):
     assert [it[:3] for it in ids(reply["items"])] == ["mug"] * 3
 
 
+def test_a_link_holds_in_a_cart_of_many_items(tmp_path):
+    others = "".join(f"thing-{it},{it},,500.00,,\n" for it in "abcdefg")
+    shop = first_day(tmp_path, CATALOG + others)
+    cart = ["saddle", *(f"thing-{it}" for it in "abc")]
+    assert ids(shop.recommend(cart)["items"])[0] == "wax"
+
+
 def test_the_prior_fades_with_no_cliff():
     weights = [prior_weight(orders) for orders in range(0, 12_000, 10)]
     assert (weights[0], weights[-1]) == (1, 0)

@@ -35,6 +35,7 @@ from cartfill_training.prior.mixture import (
     prior_weight,
     untrained_calibration,
 )
+from cartfill_training.prior.weights import shipped_weights
 from cartfill_training.products.pooling import Pooling, catalog_digest
 from cartfill_training.products.sizes import size_tables
 from cartfill_training.progress import log, stage
@@ -238,7 +239,7 @@ def _count(
     )
     if has_prior:
         structure = structure_of(items, pooling.row_of_any_id(history.item_ids))
-        arrays |= prior_tables(history, structure)
+        arrays |= prior_tables(history, structure, shipped_weights())
         arrays["merchant_links"] = np.column_stack(structure.links.nonzero()).astype(np.int32)
         if prior_weight(len(sold)) == 1:
             by_prior = np.argsort(-arrays["prior_base"], kind="stable")

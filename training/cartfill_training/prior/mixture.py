@@ -13,15 +13,10 @@ from cartfill.model.arrays import Calibration
 from cartfill_training.graph.matrices import row_of_each_entry, strongest, with_values
 from cartfill_training.interactions import Interactions
 from cartfill_training.prior.catalog import BANDS, Structure, shares_of
+from cartfill_training.prior.weights import Weights
 
 # The prior serves alone up to the first number of orders, and has no say past the second.
 _ALONE, _GONE = 1000, 10_000
-# For any cart: cheapness, all alike, sales, sales of like names, and the sales that the shop states.
-_BASE_WEIGHTS = np.array([0.4, 0.03, 0.5, 0.1, 1.0])
-# For one of its items: nothing more, like names in other categories and in its own, the pairs
-# sold, the merchant's links, and neighbouring ids.
-_TIE_WEIGHTS = np.array([0.619, 0.2, 0.001, 0.15, 0.4, 0.03])
-_WORTH_IN_ORDERS = 10
 # Until orders say otherwise, two items of one category replace each other.
 _SAME_CATEGORY_LIFT = 0.1
 # And a category's kin gain this share of the whole, up to this lift.
@@ -30,7 +25,7 @@ _LEAST_HALF_LIFE = 120
 # A line of an order of 2n items weighs 1 / n to this power.
 _DAMPING = 0.25
 # In sold lines: how much evidence it takes to move halfway from the prior.
-_LIFT_DOUBT, _PAIR_DOUBT = 2, 3
+_BASE_DOUBT, _TIE_DOUBT, _LIFT_DOUBT, _PAIR_DOUBT = 2, 10, 2, 3
 _FOLDS, _STEPS, _TIES, _LEADERS, _LARGEST_ORDER = 10, 40, 96, 512, 60
 # Stated chances are this share of the mixture's, since it was fitted to the orders that it knows.
 _CAUTION = 0.8
@@ -38,7 +33,7 @@ _CAUTION = 0.8
 
 class Guesses(NamedTuple):
     bases: np.ndarray
-    """A row for each of `_BASE_WEIGHTS`."""
+    """A row for each of `Weights.of_bases`."""
     pairs: sp.csr_array
     """How often each two items were sold together. A line adds up to 1, less in a large order."""
 
@@ -47,7 +42,9 @@ def prior_weight(orders: int) -> float:
     return float(np.clip(np.log(_GONE / max(orders, 1)) / np.log(_GONE / _ALONE), 0, 1))
 
 
-def prior_tables(history: Interactions, structure: Structure) -> dict[str, np.ndarray]:
+def prior_tables(
+    history: Interactions, structure: Structure, start: Weights
+) -> dict[str, np.ndarray]:
     # Age counts in orders, so that a shop with only a few keeps all of them.
     recency = 0.5 ** (np.arange(len(history))[::-1] / max(_LEAST_HALF_LIFE, len(history) / 3))
     recency /= recency.mean() if len(history) else 1
@@ -62,7 +59,7 @@ def prior_tables(history: Interactions, structure: Structure) -> dict[str, np.nd
 
     is_usable = whole.bases.any(axis=1)
     likelihoods = [guesses.bases[:, held.col] for guesses, held in folds]
-    base_weights = _fitted(_BASE_WEIGHTS * is_usable, likelihoods, counts)
+    base_weights = _fitted(is_usable * start.of_bases, _BASE_DOUBT, likelihoods, counts)
 
     likelihoods = []
     for guesses, held in (fold for fold in folds if fold[1].nnz):
@@ -77,7 +74,8 @@ def prior_tables(history: Interactions, structure: Structure) -> dict[str, np.nd
         likelihoods.append(np.array([untied, *tied]))
     base = shares_of(base_weights @ whole.bases)
     ties = _ties(whole, base, structure)
-    weights = _fitted(_TIE_WEIGHTS * [True, *(it.nnz > 0 for it in ties)], likelihoods, counts)
+    is_usable = np.array([True, *(it.nnz > 0 for it in ties)])
+    weights = _fitted(is_usable * start.of_ties, _TIE_DOUBT, likelihoods, counts)
     kinds, lifts, norms = _lifts(whole.pairs, base, structure)
     tied = strongest(
         sp.csr_array(sum(weight * it for weight, it in zip(weights[1:], ties, strict=True))), _TIES
@@ -146,7 +144,7 @@ def _guesses(history: Interactions, recency: np.ndarray, structure: Structure) -
 
 
 def _ties(guesses: Guesses, base: np.ndarray, structure: Structure) -> list[sp.csr_array]:
-    """One for each of `_TIE_WEIGHTS` after the first. What a row lacks of 1 goes to the base."""
+    """One for each of `Weights.of_ties` after the first. What a row lacks of 1 goes to the base."""
     alike, categories, pairs = structure.likeness, structure.categories, guesses.pairs
     if guesses.bases[2].any():  # Among like names, those that sell come first.
         leaning = with_values(alike, alike.data * np.sqrt(base[alike.indices]))
@@ -204,11 +202,13 @@ def _lifts(
     return kinds, lifts, np.maximum(norms - own_share, 0.1 * norms)
 
 
-def _fitted(start: np.ndarray, likelihoods: list[np.ndarray], counts: np.ndarray) -> np.ndarray:
+def _fitted(
+    start: np.ndarray, doubt: float, likelihoods: list[np.ndarray], counts: np.ndarray
+) -> np.ndarray:
     """`likelihoods` has a row for each guess, and a column for each pair that was held out."""
     weights = start = shares_of(start)
     table = np.hstack([np.empty((len(start), 0)), *likelihoods]).clip(0)
     for _ in range(_STEPS):
         credit = weights * (table @ (counts / (weights @ table + 1e-30)))
-        weights = shares_of(credit + _WORTH_IN_ORDERS * start)
+        weights = shares_of(credit + doubt * start)
     return weights

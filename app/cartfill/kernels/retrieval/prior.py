@@ -23,10 +23,12 @@ def retrieve(tables: Tables, constants: Constants, scratch: Scratch, cart: np.nd
     """It runs last, so that it scores the other sources' nominees too."""
     if not constants.prior_weight:
         return
+    # Each of a cart's items brings its own ties, so they are not merely averaged.
+    spread = np.sqrt(len(cart))
     for source in cart:
         for entry in range(tables.prior_starts[source], tables.prior_starts[source + 1]):
             slot = take_slot(scratch, tables.prior_items[entry])
-            scratch.prior[slot, TIED] += tables.prior_shares[entry] / len(cart)
+            scratch.prior[slot, TIED] += tables.prior_shares[entry] / spread
     for item in tables.prior_leaders:
         take_slot(scratch, item)
     for at in range(1, scratch.last_slot[0] + 1):
