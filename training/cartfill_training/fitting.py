@@ -97,10 +97,15 @@ def refit_model(
     pooling = _pooled(history, catalog)
     with _fitting_sources(pooling.history, pooling, currency, settings) as finish:
         model = finish()
-    of_ranker = Trees._fields + Calibration._fields
-    arrays = {k: it for k, it in start.arrays.items() if k.removeprefix(FOR_SHOPPERS) in of_ranker}
     learnt = start.manifest.model_dump(include={"ranker", "ranker_reason", "scores"})
-    return _with_ranker(model, arrays, learnt)
+    return _with_ranker(model, only_ranker(start).arrays, learnt)
+
+
+def only_ranker(model: Model) -> Model:
+    """All that `refit_model` needs of it, so that the rest can be freed first."""
+    of_ranker = Trees._fields + Calibration._fields
+    arrays = {k: it for k, it in model.arrays.items() if k.removeprefix(FOR_SHOPPERS) in of_ranker}
+    return replace(model, arrays=arrays)
 
 
 def extend_model(

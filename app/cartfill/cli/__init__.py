@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 from importlib.metadata import version
@@ -84,6 +85,8 @@ def main() -> None:
     # Searching the libraries' objects for garbage costs a second as they load, and another on exit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # Arrow's own allocator keeps what it frees: 60 MB of a small shop's 350.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         app(prog_name="cartfill")
     except CartfillError as error:

@@ -11,7 +11,7 @@ from cartfill.model.folder import Model
 from cartfill.settings import Settings
 from cartfill_training.evaluation.cases import draw_cases, ndcg
 from cartfill_training.evaluation.methods import Question, cartfill_method
-from cartfill_training.fitting import all_on_offer, fit_model
+from cartfill_training.fitting import all_on_offer, fit_model, only_ranker
 from cartfill_training.interactions import Interactions
 from cartfill_training.products.pooling import Pooling
 from cartfill_training.progress import log
@@ -28,7 +28,7 @@ def compare_quality(
     currency: Currency,
     settings: Settings,
 ) -> tuple[dict[str, Any], Model | None]:
-    """The verdict, and the new recipe's model, for the night to go on from."""
+    """The verdict, and the new recipe's ranker, for the night to go on from."""
     seen = Interactions.of_model(current)
     is_since = ~np.isin(history.keys, seen.keys) & (history.days >= seen.days.max(initial=0))
     earlier, since = history.split(is_since)
@@ -66,4 +66,4 @@ def compare_quality(
         "orders": usable,
         "current_ndcg": round(float(old.mean()), 4),
         "new_ndcg": round(float(new.mean()), 4),
-    }, candidate
+    }, only_ranker(candidate)
