@@ -419,7 +419,8 @@ def test_in_each_currency_every_claim_is_the_checkouts(page, themed):
         if row.locator("select").count():
             row.locator("select").select_option(index=row.locator("option").count() - 1)
         shown, before = row.locator("b").text_content(), dict(themed.lines)
-        row.locator("button").click()
+        # So soon after the last cart's, a click would count as the second of a double click.
+        row.locator("button").press("Enter")
         expect(widget).to_contain_text("earned")
         assert "earned" in claim(*terms), (at, themed.lines)
         added = Counter(themed.lines) - Counter(before)
