@@ -46,7 +46,7 @@ class Snapshot:
             snapshot._merchandise(self.settings)
             return snapshot
         is_eligible = snapshot.is_eligible = frozen(index.available & self._is_allowed)
-        snapshot.scorer = self.scorer.with_stock(is_eligible)
+        snapshot.scorer, snapshot._home_prices = self.scorer.with_stock(is_eligible), {}
         snapshot._scoped_scorers = {
             name: scorer.with_stock(is_eligible) for name, scorer in self._scoped_scorers.items()
         }
@@ -71,7 +71,10 @@ class Snapshot:
         return self._scoped_scorers.get(promotion or "", self.scorer)
 
     def prices_for(self, place: Place, promotion: str | None) -> PriceList:
-        home = PriceList(self.catalog_index, self.scorer_for(promotion).eligible, self.median_price)
+        if not (home := self._home_prices.get(promotion)):
+            eligible = self.scorer_for(promotion).eligible
+            home = PriceList(self.catalog_index, eligible, self.median_price)
+            self._home_prices[promotion] = home
         own = self._own_prices.get(place.market or "") or self._unsold.get(place.sold_in or "")
         if not own and place.currency == self.currency:
             return home
@@ -124,6 +127,7 @@ class Snapshot:
             return (StopgapScorer if self.is_stopgap else Scorer)(self._prepared, eligible)
 
         self.scorer = scorer(index.prices)
+        self._home_prices: dict[str | None, PriceList] = {}
         self._scoped_scorers = {
             name: scorer(it.of(index.prices, slice(None))) for name, it in self._shares.items()
         }

@@ -23,9 +23,10 @@ class Writer:
         index = self._index = snapshot.catalog_index
         self.query, self.target, self.text = query, query.target, query.prices.currency.text
         self.gap, prepared = query.target.gap or 0, query.scorer.prepared
+        self._is_abroad, self._has_choices = not query.prices.is_home, query.request.choices
         rows = [row for suggestion in suggestions for row, _ in suggestion.adds]
         variants, cart, scored = snapshot.variants, query.cart_rows, np.array(rows, np.int64)
-        if variants:  # The model knows a product by its lead.
+        if query.sizing:  # The model knows a product by its lead.
             cart, scored = (
                 variants.leads[cart].astype(np.int64),
                 variants.leads[scored].astype(np.int64),
@@ -40,7 +41,7 @@ class Writer:
             scored,
         )
         evidence = [(EVIDENCE[kind], source) for kind, source in found.tolist()]
-        if prepared.links or variants:
+        if prepared.links or query.sizing:
             evidence = _by_variant_and_link(
                 evidence,
                 scored.tolist(),
@@ -51,12 +52,9 @@ class Writer:
 
     def single(self, suggestion: Suggestion) -> SuggestedItem:
         row, query = suggestion.adds[0][0], self.query
-        is_partial = suggestion.amount < query.windows[0].low
-        entry = self.item(
-            row,
-            suggestion.score,
-            (1, query.windows[0].low - 1) if is_partial else query.windows[0][:2],
-        )
+        low, high, _ = query.windows[0]
+        is_partial = suggestion.amount < low
+        entry = self.item(row, suggestion.score, (1, low - 1) if is_partial else (low, high))
         if query.pins and row in query.pins:
             entry.update({"evidence": "pinned", "because": None, "because_name": None})
         if gap := self.gap:
@@ -91,9 +89,9 @@ class Writer:
         entry = (kept.get(row) or self._entry(row)).copy()
         entry["score"] = int(score * 1e7) / 1e7 or score
         entry["evidence"], source = self._evidence.get(row, (None, -1))
-        if not self.query.prices.is_home:
+        if self._is_abroad:
             self._put_in_market(entry, row)
-        if self.query.request.choices:
+        if self._has_choices:
             self._add_choices(entry, row, window)
         if source >= 0:
             because = kept.get(source) or self._entry(source)
@@ -149,7 +147,7 @@ class Writer:
                 needs_choice=item.needs_choice,
             )
         choice = choice.copy()
-        if not self.query.prices.is_home:
+        if self._is_abroad:
             self._put_in_market(choice, row)
         return choice
 
