@@ -13,8 +13,9 @@ all: plugin
 demo: install
 	$(BIN)/cartfill demo $(if $(PORT),--port $(PORT))
 
+# Three at once keep two cores busy, since many tests wait for a browser or a server.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/.dev widget/node_modules
 	$(BIN)/ruff check .

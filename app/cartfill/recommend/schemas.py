@@ -46,7 +46,7 @@ class CartRequest(_Strict):
     """How much of a suggestion's price counts: 0.8 under a 20% coupon."""
     max_overshoot: Amount | None = None
     """Unset: the larger of half the gap and the median price of a sold line."""
-    exclude: Annotated[list[ItemId], Field(fail_fast=True, default_factory=list)]
+    exclude: Annotated[list[ItemId], Field(fail_fast=True)] = Field(default_factory=list)
     """Items not to suggest."""
     top_bundles: Annotated[int, Field(ge=0, le=10)] = 3
     max_bundle_size: Annotated[int, Field(ge=2, le=LARGEST_BUNDLE)] = 4

@@ -57,7 +57,7 @@ def prior_tables(
         folds.append((guesses, _pairs(history.select(held), recency[held]).tocoo()))
     counts = np.concatenate([[], *(held.data for _, held in folds)])
 
-    is_usable = whole.bases.any(axis=1)
+    is_usable = np.asarray(whole.bases.any(axis=1))
     likelihoods = [guesses.bases[:, held.col] for guesses, held in folds]
     base_weights = _fitted(is_usable * start.of_bases, _BASE_DOUBT, likelihoods, counts)
 

@@ -88,7 +88,8 @@ class CatalogIndex:
         cls, model: Model, currency: Currency, trained_ids: Sequence[str], catalog: Iterable[Item]
     ) -> "CatalogIndex":
         index = cls(model, currency, trained_ids).updated(catalog)
-        return index.updated(Item(trained_ids[row]) for row in np.flatnonzero(~index._is_packed))
+        unlisted = np.flatnonzero(~index._is_packed).tolist()
+        return index.updated(Item(trained_ids[row]) for row in unlisted)
 
     def updated(self, changed: Iterable[Item]) -> "CatalogIndex":
         index, items = self, iter(changed)
