@@ -23,7 +23,8 @@ from common import row
 from load import CARTFILL, call, real_carts, results_of, serving, start_wrk
 
 ROUTE, KEY = "/v1/recommendations", "a signing key for this benchmark alone"
-ROUNDS, SECONDS = 5, 2
+# Many short rounds, since a virtual machine's speed drifts within seconds.
+ROUNDS, SECONDS = 15, 1
 
 
 def token_of(customer_id: str) -> str:
@@ -113,7 +114,10 @@ if __name__ == "__main__":
             for _ in range(ROUNDS)
         ]
         row("Server", f"Requests a second, median of {ROUNDS} rounds", "Times BM25", "Failures")
-        rates = [median(run.rate for run in runs) for runs in zip(*rounds, strict=True)]
-        for name, rate, runs in zip(targets, rates, zip(*rounds, strict=True), strict=True):
-            row(name, round(rate), round(rate / rates[1], 2), sum(run.failures for run in runs))
+        for at, (name, runs) in enumerate(zip(targets, zip(*rounds, strict=True), strict=True)):
+            rate, ratio = (
+                median(it.rate for it in runs),
+                median(it[at].rate / it[1].rate for it in rounds),
+            )
+            row(name, round(rate), round(ratio, 2), sum(run.failures for run in runs))
         compare_largest(ours, known, model.item_ids, price)
