@@ -1,7 +1,7 @@
 """From a request to its reply: the query, then retrieval, features, ranking and selection."""
 
 import os
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from cartfill.recommend.context.history import NO_HISTORY
@@ -77,10 +77,11 @@ def answer_query(snapshot: Snapshot, query: Query, request_id: str | None = None
         "gap": None if target.gap is None else text(target.gap),
         "max_overshoot": text(target.max_overshoot) if target.gap else None,
         "promotion": target.progress,
-        **{name: [KINDS[name].write(writer, it) for it in each] for name, each in found.items()},
-        "unknown_items": list(dict.fromkeys(line.item.item_id for line in lines if line.row < 0)),
-        "notes": [Note(code=code, message=_NOTES[code]) for code in holds if code and holds[code]],
     }
+    for name, suggestions in found.items():
+        reply[name] = list(map(KINDS[name].write, repeat(writer), suggestions))
+    reply["unknown_items"] = list({line.item.item_id: None for line in lines if line.row < 0})
+    reply["notes"] = [Note(code=it, message=_NOTES[it]) for it in holds if it and holds[it]]
     if snapshot.margins is not None:
         _hide_margins(reply)
     if request.top_picks:

@@ -93,8 +93,11 @@ def _search(
     found = best_bundles(pairs, weights, parts, rows, prices, chances, terms)
     bundles = []
     for members, score, chance in zip(*map(np.ndarray.tolist, found), strict=True):
-        units = [(row, quantity) for row, quantity, _ in members if quantity]
-        total = sum(quantity * price for _, quantity, price in members)
+        units, total = [], 0
+        for row, quantity, price in members:
+            if quantity:
+                units.append((row, quantity))
+                total += quantity * price
         bundles.append(Suggestion("bundles", units, total, score, chance))
     # A search that ran out of steps may have missed what a later one found.
     return sorted(bundles, key=lambda it: -it.score * candidates.margin_factor(it.adds))

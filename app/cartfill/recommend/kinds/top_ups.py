@@ -1,6 +1,5 @@
 """Top-ups: more of a cart's item, in a quantity that people really buy."""
 
-from collections import Counter
 from operator import attrgetter
 
 import numpy as np
@@ -18,10 +17,10 @@ def find(candidates: Candidates) -> list[Suggestion]:
     snapshot, query = candidates.snapshot, candidates.query
     index, target = snapshot.catalog_index, query.target
     statistics, gap = index.tables.item_facts, target.gap or 0
-    found = {}
+    found, leads = {}, snapshot.variants.leads
     for line in query.lines:
         row, counted = line.row, target.unit_counts_as(line)
-        lead = snapshot.variants.leads.item(row) if snapshot.variants and row >= 0 else row
+        lead = leads.item(row) if 0 <= row < len(leads) else row
         if not 0 <= lead < index.trained or counted <= 0 or -gap % counted > target.max_overshoot:
             continue
         quantity, several = -(-gap // counted), statistics.item(lead, SEVERAL_SHARE)
@@ -39,11 +38,12 @@ def find(candidates: Candidates) -> list[Suggestion]:
             )
     if not found:
         return []
-    in_cart, excluded = Counter[int](), set(query.excluded.tolist())
+    in_cart, excluded = dict.fromkeys(found, 0), set(query.excluded.tolist())
     if (is_sold := query.prices.sold_here(rows := np.array(list(found)))) is not None:
         excluded.update(rows[~is_sold].tolist())
     for line in query.lines:
-        in_cart[line.row] += line.quantity
+        if line.row in found:
+            in_cart[line.row] += line.quantity
     allowed = [
         top_up
         for row, top_up in found.items()
