@@ -105,9 +105,10 @@ def _suggestions(candidates: Candidates, picks: Picks | None) -> dict[str, list[
 
 def _hide_margins(reply: Any) -> None:
     """Scores fall along a list. Were they weighted by margin to do so, they would give costs away."""
-    for name, entries in ((name, reply[name]) for name in KINDS if name in reply):
+    for name, kind in KINDS.items():
+        entries = reply.get(name, ())
         for entry, score in zip(
             entries, sorted((it["score"] for it in entries), reverse=True), strict=True
         ):
-            for part in (entry, *KINDS[name].items_of(entry)):
+            for part in (entry, *kind.items_of(entry)):
                 part["score"] = score

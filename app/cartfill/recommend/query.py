@@ -141,7 +141,7 @@ def make_query(snapshot: Snapshot, request: CartRequest, history: History | None
 
     known = list({line.row: None for line in lines if line.row >= 0})
     cart = cart_rows = barred = np.array(known, np.int64)
-    if snapshot.size_scales or len(known) > _LINES_SCORED or max(known, default=0) >= index.trained:
+    if variants or len(known) > _LINES_SCORED or max(known, default=0) >= index.trained:
         cart_rows = cart_rows[-_LINES_SCORED:]
         proxies = dict.fromkeys(variants.proxies[cart_rows].tolist())
         cart = np.array([proxy for proxy in proxies if proxy >= 0], np.int64)

@@ -26,7 +26,7 @@ class Writer:
         self._is_abroad, self._has_choices = not query.prices.is_home, query.request.choices
         rows = [row for suggestion in suggestions for row, _ in suggestion.adds]
         variants, cart, scored = snapshot.variants, query.cart_rows, np.array(rows, np.int64)
-        if query.sizing:  # The model knows a product by its lead.
+        if variants:  # The model knows a product by its lead.
             cart, scored = (
                 variants.leads[cart].astype(np.int64),
                 variants.leads[scored].astype(np.int64),
@@ -41,7 +41,7 @@ class Writer:
             scored,
         )
         evidence = [(EVIDENCE[kind], source) for kind, source in found.tolist()]
-        if prepared.links or query.sizing:
+        if prepared.links or variants:
             evidence = _by_variant_and_link(
                 evidence,
                 scored.tolist(),
