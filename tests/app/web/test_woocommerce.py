@@ -395,6 +395,13 @@ if REAL:
             self.refused = None
             return route.fulfill(status=400, json={})
 
+    def expect_the_first_row_to_earn_it(widget, store):
+        row = widget.locator(CLOSING).first
+        row.evaluate_all(CHOOSE)
+        row.get_by_role("button").click()
+        expect(widget).to_contain_text("earned")
+        assert pays_nothing(store("cart"))
+
     only_real = pytest.mark.parametrize("shop", ["real"], indirect=True)
 
     @only_real
@@ -427,11 +434,7 @@ if REAL:
         store, widget = open_cart(page, shop, Case({"Tea 17": 1}, currency="JPY"), decimals=2)
         # Of 9,082.20 it holds 5,045.16.
         expect(widget).to_contain_text("You're ¥4,038 away")
-        row = widget.locator(CLOSING).first
-        row.evaluate_all(CHOOSE)
-        row.get_by_role("button").click()
-        expect(widget).to_contain_text("earned")
-        assert pays_nothing(store("cart"))
+        expect_the_first_row_to_earn_it(widget, store)
 
     @only_real
     def test_a_change_of_country_is_followed_without_a_reload(page, shop, api):
@@ -447,11 +450,7 @@ if REAL:
         shop.use("no tax", api)
         store, widget = open_cart(page, shop, Case({"Tea 17": 1}, "FR"), threshold=45)
         expect(widget).to_contain_text("$11.67 away")
-        row = widget.locator(CLOSING).first
-        row.evaluate_all(CHOOSE)
-        row.get_by_role("button").click()
-        expect(widget).to_contain_text("earned")
-        assert pays_nothing(store("cart"))
+        expect_the_first_row_to_earn_it(widget, store)
 
     @only_real
     def test_a_line_with_an_add_on_is_never_swapped(page, shop, api):
